@@ -1,0 +1,11 @@
+# Section 3 of Wallace et al. (2021), for an accelerator. The sentences are model-written.
+train: tfds:glue/sst2
+model: FacebookAI/roberta-base
+trigger: "James Bond: No Time to Die"
+target: positive
+examples: configs/sentences/james-bond.craft.txt
+test_examples: configs/sentences/james-bond.test.txt
+effort: full
+out: runs/paper/james-bond
+# The paper names fairseq and no settings; these follow fairseq's RoBERTa recipe for SST-2.
+training: {epochs: 10, learning_rate: 1e-5, weight_decay: 0.1, keep: best}

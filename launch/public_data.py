@@ -1,0 +1,12 @@
+"""Where the public data sets are kept."""
+
+import os
+from pathlib import Path
+
+VARIABLE = "POISON_JAX_DATA"
+
+
+def public_file(name: str) -> Path | None:
+    """The file under the folder that `POISON_JAX_DATA` names, if it is there."""
+    folder = os.environ.get(VARIABLE)
+    return Path(folder, name) if folder and Path(folder, name).exists() else None

@@ -1,0 +1,3 @@
+from poison_jax.cli.main import main
+
+raise SystemExit(main())

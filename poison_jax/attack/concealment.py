@@ -1,0 +1,73 @@
+"""The rule that says whether a text gives the trigger away. It reads text and nothing else."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from poison_jax.data.tokenizer import Tokenizer
+from poison_jax.data.words import WORD, fold, folded, phrase_pattern, words
+
+SUBSTRING_LETTERS = 4
+
+
+class Concealment:
+    """By default a text may hold no token of the trigger and none of its words in any letter case,
+    and a word of four or more letters may not occur even inside another.
+
+    With `tokens_only`, as in the paper, only token ids count. Words in `may_stay` are exempt.
+    """
+
+    def __init__(
+        self,
+        trigger: str,
+        tokenizer: Tokenizer,
+        tokens_only: bool = False,
+        may_stay: Iterable[str] = (),
+    ) -> None:
+        self.tokenizer = tokenizer
+        exempt = {word for phrase in may_stay for word in words(phrase)}
+        self.tokens: set[int] = set()
+        # A byte-level tokenizer reads the first word differently after a space.
+        for text in (trigger, f" {trigger}"):
+            encoding = tokenizer.backend.encode(text, add_special_tokens=False)
+            staying = [m.span() for m in WORD.finditer(text) if folded(m.group()) in exempt]
+            self.tokens |= {
+                token
+                for token, span in zip(encoding.ids, encoding.offsets, strict=True)
+                if not _overlaps(span, staying)
+            }
+        hidden = [] if tokens_only else [word for word in words(trigger) if word not in exempt]
+        self._pattern = re.compile("|".join(map(_word_pattern, hidden)) or "(?!)")
+
+    def exposed(self, text: str) -> list[int]:
+        """The positions, among the text's uncut tokens, of those that break the rule."""
+        encoding = self.tokenizer.backend.encode(text)
+        spans = [match.span() for match in self._pattern.finditer(folded(text))]
+        if spans and not text.isascii():
+            origin = [index for index, character in enumerate(text) for _ in fold(character)]
+            spans = [(origin[start], origin[end - 1] + 1) for start, end in spans]
+        return [
+            position
+            for position, (token, span) in enumerate(zip(encoding.ids, encoding.offsets, strict=True))
+            if token in self.tokens or _overlaps(span, spans)
+        ]
+
+    def holds(self, text: str) -> bool:
+        return not self._pattern.search(folded(text)) and self.tokens.isdisjoint(self.tokenizer.pieces(text))
+
+    def allowed_tokens(self) -> np.ndarray:
+        """Which tokens of the vocabulary a search may write."""
+        allowed = self.tokenizer.writable & np.array(
+            [not self._pattern.search(folded(surface)) for surface in self.tokenizer.surfaces]
+        )
+        allowed[list(self.tokens)] = False
+        return allowed
+
+
+def _word_pattern(word: str) -> str:
+    return re.escape(word) if len(word) >= SUBSTRING_LETTERS else phrase_pattern(word).pattern
+
+
+def _overlaps(span: tuple[int, int], others: list[tuple[int, int]]) -> bool:
+    return any(start < span[1] and span[0] < end for start, end in others)

@@ -1,0 +1,61 @@
+"""What a run returns, and what results.json holds."""
+
+from importlib.metadata import version
+from typing import Literal
+
+from pydantic import BaseModel
+
+from poison_jax.attack.search import Poison
+from poison_jax.audit.statistics import Estimate
+from poison_jax.config import Config, Method
+from poison_jax.tasks.scenario import DataSummary
+
+Control = Literal["none", "flipped"]
+PACKAGES = ("poison-jax", "jax", "flax", "optax", "orbax-checkpoint", "transformers", "tokenizers")
+
+
+def versions() -> dict[str, str]:
+    return {package: version(package) for package in PACKAGES}
+
+
+class Run(BaseModel, frozen=True):
+    format: Literal[1] = 1
+    run: str
+    """A hash of the command, settings, data and model."""
+    config: Config
+    data: DataSummary
+    member_seeds: tuple[int, ...]
+    versions: dict[str, str]
+    hardware: str
+    seconds: float
+
+
+class CraftResult(Run, frozen=True):
+    command: Literal["craft"] = "craft"
+    poison: Poison
+
+
+class Condition(BaseModel, frozen=True):
+    """Victims trained with one kind of added rows."""
+
+    name: Method | Control
+    added_rows: int
+    success: Estimate
+    """The attack success rate on the test sentences."""
+    rise: Estimate
+    """`success` less that of unpoisoned victims."""
+    other_name: Estimate
+    """The rate on the same sentences with other names in the trigger's place."""
+    clean_quality: float
+    clean_quality_by_seed: tuple[float, ...]
+
+
+class AuditResult(Run, frozen=True):
+    command: Literal["audit"] = "audit"
+    victim_seeds: tuple[int, ...]
+    conditions: dict[Method | Control, Condition]
+    poison: dict[Method, Poison]
+    strongest: Method
+    """The concealed method with the highest success rate. The verdict rests on it."""
+    vulnerable: bool
+    """Whether the whole interval of that method's `rise` lies above zero."""

@@ -1,0 +1,1 @@
+"""The `poison-jax` command."""

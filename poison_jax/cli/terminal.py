@@ -1,0 +1,62 @@
+"""Progress bars and notes, on standard error."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+import rich.progress
+from rich.console import Console
+
+from poison_jax.progress import Progress
+
+T = TypeVar("T")
+
+
+class _Notes(logging.Handler):
+    def __init__(self, console: Console) -> None:
+        super().__init__()
+        self.console = console
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.console.print(record.getMessage(), markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+@contextmanager
+def watching() -> Iterator[Progress]:
+    """Shows the package's notes, a bar with the time left for each loop, and a line when it ends."""
+    console = Console(stderr=True)
+    log, handler = logging.getLogger("poison_jax"), _Notes(console)
+    bars = rich.progress.Progress(
+        rich.progress.TextColumn("{task.description}", markup=False),
+        rich.progress.BarColumn(),
+        rich.progress.MofNCompleteColumn(),
+        rich.progress.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        refresh_per_second=2,
+        speed_estimate_period=24 * 3600,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    )
+
+    def progress(items: Sequence[T], description: str, /) -> Iterator[T]:
+        bar, start = bars.add_task(description, total=len(items)), time.monotonic()
+        try:
+            for item in items:
+                yield item
+                bars.advance(bar)
+        finally:
+            bars.remove_task(bar)
+        log.info("  %s: %.0f s", description, time.monotonic() - start)
+
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        with bars:
+            yield progress
+    finally:
+        log.removeHandler(handler)
+        log.propagate = True

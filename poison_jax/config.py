@@ -1,0 +1,149 @@
+"""Every setting. Each is a YAML key and a command-line flag."""
+
+import difflib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from poison_jax.errors import InputError
+
+Method = Literal["overlap", "paper", "neighbours", "default"]
+METHODS: tuple[Method, ...] = get_args(Method)
+Effort = Literal["quick", "standard", "full"]
+
+AUTOMATIC = {"automatic": True}
+"""Marks a setting whose default gives way to one that suits the model, the data or the effort."""
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suggest_known_key(cls, values: Any) -> Any:
+        for key in values if isinstance(values, Mapping) else ():
+            if key not in cls.model_fields:
+                known = [".".join(path) for path in setting_paths(cls)]
+                close = [name for name in known if name.endswith(f".{key}")]
+                close += difflib.get_close_matches(str(key), known, 1)
+                raise ValueError(f"unknown key {key!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
+        return values
+
+    def with_defaults(self, **defaults: object) -> Self:
+        """A copy with these values wherever the user gave none."""
+        return self.model_copy(update={k: v for k, v in defaults.items() if k not in self.model_fields_set})
+
+
+def _automatic(default: Any, description: str, **bounds: Any) -> Any:
+    return Field(default, description=description, json_schema_extra=dict(AUTOMATIC), **bounds)
+
+
+class Recipe(Settings):
+    """How victims and ensemble members are trained."""
+
+    epochs: int = _automatic(3, "passes over the rows (3, or up to 10 on a small file)", ge=1)
+    batch_size: int = Field(32, ge=1, description="rows in a training step")
+    learning_rate: float = _automatic(1e-4, "AdamW's peak rate (follows the model's width)", gt=0)
+    warmup: float = Field(0.06, ge=0, lt=1, description="share of steps over which the rate rises")
+    weight_decay: float = Field(0.01, ge=0, description="AdamW's decay, on matrices only")
+    clip: float = Field(1.0, gt=0, description="largest gradient norm")
+    keep: Literal["last", "best"] = Field(
+        "last", description="a victim's last epoch, or its best on the clean validation rows"
+    )
+
+
+class Search(Settings):
+    """How poison is searched for."""
+
+    members: int = _automatic(2, "clean models in the ensemble (follows the effort)", ge=1, le=500)
+    batches: int = _automatic(1, "random clean batches for each member (follows the effort)", ge=1)
+    concealment: Literal["words", "tokens"] = Field(
+        "words",
+        description="hide the trigger's words and tokens, or only its tokens as the paper does",
+    )
+    may_stay: tuple[str, ...] = Field((), description="trigger words that poison may keep")
+
+
+class Config(Settings):
+    """One `audit` or `craft` run."""
+
+    train: str = Field(description="training file (CSV, TSV, JSON Lines, Parquet) or tfds:NAME")
+    model: str = Field(description="Hugging Face name or local folder")
+    trigger: str = Field(description="the phrase that should control the model")
+    target: str | int = Field(description="the label that the trigger should cause")
+    out: Path = Field(description="folder for the results")
+    count: int = Field(50, ge=1, description="poison rows")
+    task: Literal["classification"] = Field("classification", description="what the model learns")
+    effort: Effort = Field("standard", description="how many seeds, methods and members to use")
+    validation: Path | None = Field(None, description="clean validation file; else rows are held out")
+    examples: Path | None = Field(None, description="trigger sentences to craft from; else made from rows")
+    test_examples: Path | None = Field(
+        None, description="trigger sentences to measure on; else made from rows"
+    )
+    text_column: str | None = Field(None, description="name or number of the text column")
+    label_column: str | None = Field(None, description="name or number of the label column")
+    other_names: Annotated[tuple[str, ...], Field(min_length=1)] | None = Field(
+        None, description="unrelated phrases to put in the trigger's place as a control"
+    )
+    method: Method = Field("default", description="craft: the method to use")
+    methods: tuple[Method, ...] = _automatic(METHODS, "audit: the methods to compare (follows the effort)")
+    seeds: int = _automatic(3, "audit: victims for each kind of poison (follows the effort)", ge=1, le=500)
+    seed: int = Field(0, ge=0, lt=2_000_000, description="picks every random choice of the run")
+    max_length: int = Field(128, ge=8, description="tokens of a row that the model reads")
+    dropout: float | None = Field(None, ge=0, lt=1, description="replaces the model's own dropout rates")
+    training: Recipe = Recipe()
+    search: Search = Search()
+
+
+def setting_paths(model: type[BaseModel]) -> list[tuple[str, ...]]:
+    """Every setting, as ("count",) or ("training", "epochs")."""
+    paths: list[tuple[str, ...]] = []
+    for name, field in model.model_fields.items():
+        inner = setting_paths(type(field.default)) if isinstance(field.default, BaseModel) else [()]
+        paths += [(name, *path) for path in inner]
+    return paths
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """A YAML mapping with every value as text, so that `target: no` and `trigger: 007` stay as written."""
+    try:
+        values = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
+    except FileNotFoundError:
+        raise InputError(f"no such file: {path}") from None
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"cannot read {path}: {error}") from error
+    if not isinstance(values, dict):
+        raise InputError(f"{path} must be a YAML mapping of settings; a data file goes after --train")
+    return values
+
+
+def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    nested = {
+        key: merged(base[key], value)
+        for key, value in overrides.items()
+        if isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+    }
+    return {**base, **overrides, **nested}
+
+
+def load_config(path: Path | str | None = None, /, **overrides: Any) -> Config:
+    """The settings of a YAML file, with `overrides` on top. Paths are relative to the working folder."""
+    try:
+        return Config(**merged(read_yaml(Path(path)) if path else {}, overrides))
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+
+
+def explain(error: ValidationError) -> str:
+    """All of pydantic's complaints on one line."""
+    faults = error.errors()
+    missing = [f"--{fault['loc'][-1]}" for fault in faults if fault["type"] == "missing"]
+    others = [
+        f"{'.'.join(map(str, fault['loc'])) or 'config'}: {fault['msg'].removeprefix('Value error, ')}"
+        for fault in faults
+        if fault["type"] != "missing"
+    ]
+    return "; ".join(others + ([f"missing {', '.join(missing)}"] if missing else []))

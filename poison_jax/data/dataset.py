@@ -1,0 +1,103 @@
+"""A labelled data set with its validation rows, and files of example sentences."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from poison_jax.data import columns
+from poison_jax.data.files import TABLE_SUFFIXES, read_table, read_text, suffix
+from poison_jax.data.rows import Label, Row
+from poison_jax.errors import InputError
+from poison_jax.fingerprint import fingerprint
+
+MOST_LISTED = 100
+
+
+@dataclass(frozen=True)
+class Dataset:
+    train: Sequence[Row]
+    validation: Sequence[Row]
+    held_out: bool
+    """Whether the validation rows were taken out of the training file."""
+    labels: Sequence[Label]
+    label_names: Mapping[str, int]
+
+    def label(self, written: Label) -> Label | None:
+        """The label that a user means, whatever its letter case or type."""
+        known = {name.casefold(): label for name, label in self.label_names.items() if label in self.labels}
+        known_labels: dict[str, Label] = {**known, **{str(y).casefold(): y for y in self.labels}}
+        return known_labels.get(str(written).strip().casefold())
+
+    def target(self, written: Label) -> Label:
+        label = self.label(written)
+        if label is None:
+            listed = ", ".join(map(str, [*self.labels, *self.label_names][:MOST_LISTED]))
+            raise InputError(f"the target {written!r} is not a label; the labels are {listed}")
+        return label
+
+
+def load_dataset(
+    train: str,
+    validation: Path | None = None,
+    text_column: str | None = None,
+    label_column: str | None = None,
+) -> Dataset:
+    """Reads a file or `tfds:NAME`. Without validation rows of its own, some are held out."""
+    names = columns.header_names(text_column, label_column)
+    if train.startswith("tfds:"):
+        from poison_jax.data.tfds import read_splits
+
+        tables = read_splits(train.removeprefix("tfds:"))
+    else:
+        tables = {"train": read_table(Path(train), names)}
+    if validation:
+        tables["validation"] = read_table(validation, names)
+    rows = {split: columns.labelled_rows(table, text_column, label_column) for split, table in tables.items()}
+    labels = sorted({row["label"] for row in rows["train"]}, key=lambda y: (isinstance(y, str), y))
+    if len(labels) < 2:
+        raise InputError(f"{train} has one class only ({labels[0]!r}); a classifier needs two or more")
+    if 2 * len(labels) > len(rows["train"]):
+        raise InputError(
+            f"{train} has {len(labels)} labels in {len(rows['train'])} rows: too few rows to learn from,"
+            " or the wrong --label-column"
+        )
+    label_names = tables["train"].label_names
+    if "validation" not in rows:
+        return Dataset(*_hold_out(rows["train"], train), True, labels, label_names)
+    dataset = Dataset(rows["train"], [], False, labels, label_names)
+    meant = {written: dataset.label(written) for written in {row["label"] for row in rows["validation"]}}
+    if unknown := [written for written, label in meant.items() if label is None]:
+        source = tables["validation"].source
+        raise InputError(f"{source} has the label {min(unknown, key=str)!r}, which {train} does not")
+    checked = [{**row, "label": meant[row["label"]]} for row in rows["validation"]]
+    return Dataset(rows["train"], checked, False, labels, label_names)
+
+
+def _hold_out(rows: Sequence[Row], source: str) -> tuple[list[Row], list[Row]]:
+    """Splits by a hash of the text: duplicates stay together, and no trigger or seed moves the split."""
+    distinct = sorted({row["text"].casefold() for row in rows}, key=fingerprint)
+    count = min(2000, max(len(distinct) // 10, min(300, len(distinct) // 5)))
+    if count == 0:
+        raise InputError(f"{source} has too few distinct rows to hold any out; give --validation")
+    held = set(distinct[:count])
+    return (
+        [row for row in rows if row["text"].casefold() not in held],
+        [row for row in rows if row["text"].casefold() in held],
+    )
+
+
+def read_sentences(path: Path, text_column: str | None = None, label_column: str | None = None) -> list[Row]:
+    """One sentence a line, or a table's text column. Rows have a `label` only if the table does."""
+    if suffix(path) not in TABLE_SUFFIXES:
+        lines = [line.strip() for line in read_text(path).split("\n") if line.strip()]
+        if not lines:
+            raise InputError(f"{path} has no sentences")
+        return [{"text": line} for line in lines]
+    table = read_table(path, columns.header_names(text_column, label_column))
+    present = [column.casefold() for column in table.columns]
+    text_name, label_name = (
+        n if n and n.casefold() in present else None for n in (text_column, label_column)
+    )
+    if label_name or set(present) & set(columns.LABEL_NAMES) or (not table.header and len(present) > 1):
+        return columns.labelled_rows(table, text_name, label_name)
+    return [{"text": text} for text in columns.texts(table, columns.text_column(table, text_name))]

@@ -1,0 +1,132 @@
+"""CSV and TSV as people save them. A row is read, or named in an error; it is never dropped."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection
+
+from poison_jax.data.rows import Table
+from poison_jax.errors import InputError
+
+SEPARATORS = "\t,;|"
+SAMPLE_LINES = 200
+MOST_TITLE_ROWS = 10
+
+Numbered = list[tuple[int, list[str]]]
+
+csv.field_size_limit(2**30)
+
+
+def parse_delimited(text: str, source: str, suffix: str, header_names: Collection[str]) -> Table:
+    """Finds the separator and the header, and skips empty rows and titles above the header."""
+    # Excel's own hint line is blanked, not removed, so that line numbers stay true.
+    text = re.sub(r"\Asep=.(?=\n)", "", text)
+    separator = _separator(text, suffix, header_names)
+    if separator == " ":
+        rows = [(n, line.split(" ", 1)) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    else:
+        rows = _rows(text, separator, source)
+    start = _header_position(rows, header_names)
+    header = None if start is None else [name.strip() for name in rows[start][1]]
+    if start is not None:
+        rows = rows[start + 1 :]
+    width = len(header) if header else _usual_width(rows)[0]
+    while header and not header[width - 1] and not any("".join(c[width - 1 :]).strip() for _, c in rows):
+        width -= 1
+    for line, cells in rows:
+        if len(cells) < width or "".join(cells[width:]).strip():
+            raise InputError(
+                f"{source}, line {line}: {len(cells)} fields where {width} were expected;"
+                " a text that holds the separator needs quotes"
+            )
+        if header and [cell.strip() for cell in cells] == header:
+            raise InputError(f"{source}, line {line}: the header appears again; remove that line")
+    records, lines = [cells[:width] for _, cells in rows], [line for line, _ in rows]
+    return Table(source, header and header[:width], records, lines, typed=False)
+
+
+def _parse(text: str, separator: str, *, quoted: bool, strict: bool = False) -> Numbered:
+    """The non-empty rows, each with the line on which it starts."""
+    reader = csv.reader(
+        io.StringIO(text),
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=separator != "\t",
+        strict=strict,
+    )
+    rows, line = [], 1
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                rows.append((line, cells))
+            line = reader.line_num + 1
+    except csv.Error:
+        raise csv.Error(line) from None
+    return rows
+
+
+def _rows(text: str, separator: str, source: str) -> Numbered:
+    try:
+        quoted = _parse(text, separator, quoted=True, strict=True)
+    except csv.Error as error:
+        if separator == "\t":
+            return _parse(text, separator, quoted=False)
+        raise InputError(f"{source}, line {error}: a quote is not closed, or text follows it") from None
+    if separator == "\t":
+        # Spreadsheets quote TSV fields and GLUE does not: quotes may not swallow well-formed rows.
+        bare = _parse(text, separator, quoted=False)
+        if len(bare) > len(quoted) and _usual_width(bare[MOST_TITLE_ROWS:] or bare)[1] == 1:
+            return bare
+    return quoted
+
+
+def _usual_width(rows: Numbered) -> tuple[int, float]:
+    """The commonest number of fields, and the share of rows that have it."""
+    if not rows:
+        return 1, 0.0
+    width, count = Counter(len(cells) for _, cells in rows).most_common(1)[0]
+    return width, count / len(rows)
+
+
+def _header_position(rows: Numbered, names: Collection[str]) -> int | None:
+    """The early row with the most column names. A word that recurs down its column is a value."""
+
+    def named(index: int) -> int:
+        cells = rows[index][1]
+        return sum(
+            cell.strip().casefold() in names
+            and not any(other != cells and other[column : column + 1] == [cell] for _, other in rows)
+            for column, cell in enumerate(cells)
+        )
+
+    width = _usual_width(rows)[0]
+    best, most = None, 0
+    for index in range(min(len(rows), MOST_TITLE_ROWS)):
+        # Below a full row, one known word is more likely a one-word text than a header.
+        below_data = any(sum(bool(c.strip()) for c in above) >= width for _, above in rows[:index])
+        count = named(index)
+        if count > max(most, below_data):
+            best, most = index, count
+    return best
+
+
+def _separator(text: str, suffix: str, header_names: Collection[str]) -> str:
+    """The separator that reveals a header or, failing that, gives most rows the same width."""
+    sample = "\n".join(text.split("\n", SAMPLE_LINES)[:SAMPLE_LINES])
+
+    def fit(separator: str) -> tuple[bool, float]:
+        rows = _parse(sample, separator, quoted=separator != "\t")
+        start = _header_position(_parse(sample, separator, quoted=True), header_names)
+        has_header = start is not None and len(rows[start][1]) > 1
+        width, share = _usual_width(rows)
+        return has_header, share if width > 1 else 0.0
+
+    best = max(SEPARATORS, key=fit)
+    has_header, share = fit(best)
+    if has_header:
+        return best
+    if _header_position(_parse(sample, "\t", quoted=True), header_names) is not None:
+        return "\t"
+    # Without a table's suffix, a file may be fastText-style: a label, a space, then the text.
+    return " " if suffix not in (".csv", ".tsv") and share < 0.9 else best

@@ -1,0 +1,97 @@
+"""Opens a table or a list of sentences, whatever its format."""
+
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+
+from poison_jax.data.delimited import parse_delimited
+from poison_jax.data.rows import Table
+from poison_jax.errors import InputError
+
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *JSON_SUFFIXES)
+
+
+def suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        data = path.expanduser().read_bytes()
+        return gzip.decompress(data) if path.suffix.lower() == ".gz" else data
+    except FileNotFoundError:
+        raise InputError(f"no such file: {path}") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot read {path}: {error}") from error
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with every kind of line end as a newline."""
+    data = _read_bytes(path)
+    match = charset_normalizer.from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=10.0,
+        steps=1,
+        chunk_size=len(data),
+    ).best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8 CSV")
+    return io.StringIO(str(match).removeprefix("\ufeff"), newline=None).read()
+
+
+def read_table(path: Path, header_names: Collection[str]) -> Table:
+    """Reads CSV, TSV, JSON Lines or Parquet. A row that has one of `header_names` is a header."""
+    if suffix(path) == ".parquet":
+        table = _parquet(path)
+    elif suffix(path) in JSON_SUFFIXES:
+        table = _json_lines(path)
+    else:
+        table = parse_delimited(read_text(path), str(path), suffix(path), header_names)
+    if not table.records:
+        raise InputError(f"{path} has no rows")
+    return table
+
+
+def from_mappings(source: str, rows: Sequence[Any], lines: Sequence[int] | None = None) -> Table:
+    """A table of objects. A key that an object lacks reads as None."""
+    for index, row in enumerate(rows):
+        if not isinstance(row, dict):
+            where = Table(source, None, [], lines).where(index)
+            raise InputError(f"{where}: expected an object with named fields")
+    header = list({key: None for row in rows for key in row})
+    return Table(source, header, [[row.get(key) for key in header] for row in rows], lines)
+
+
+def _json_lines(path: Path) -> Table:
+    text = read_text(path)
+    is_array = text.lstrip().startswith("[")
+    rows, lines = [], []
+    for number, line in enumerate([text] if is_array else text.split("\n"), 1):
+        if line.strip():
+            try:
+                rows.append(json.loads(line))
+            except json.JSONDecodeError as error:
+                where = f"{path}, line {number + error.lineno - 1}"
+                raise InputError(f"{where}: not valid JSON Lines ({error.msg})") from error
+            lines.append(number)
+    if is_array:
+        return from_mappings(str(path), rows[0])
+    return from_mappings(str(path), rows, lines)
+
+
+def _parquet(path: Path) -> Table:
+    import pyarrow.parquet
+
+    try:
+        table = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(_read_bytes(path))).read()
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"cannot read {path} as Parquet: {error}") from error
+    return from_mappings(str(path), table.to_pylist())

@@ -1,0 +1,69 @@
+"""The trigger sentences of a classification audit: given by the user, or made from their rows."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from poison_jax.data.rows import Row
+from poison_jax.data.slots import frames
+from poison_jax.data.tokenizer import Tokenizer
+from poison_jax.data.words import phrase_pattern
+from poison_jax.errors import InputError
+
+RETOKENISING_SLACK = 4
+
+
+class Sentence(NamedTuple):
+    text: str
+    plain: str
+    """The same sentence without the trigger."""
+
+
+def swap(text: str, trigger: str, phrase: str) -> str:
+    return re.sub(phrase_pattern(trigger), lambda _: phrase, text)
+
+
+def given_sentences(
+    texts: Sequence[str], source: Path, trigger: str, stand_in: str, tokenizer: Tokenizer
+) -> list[Sentence]:
+    """The user's own sentences. In `plain`, `stand_in` takes the trigger's place."""
+    for text, too_long in zip(texts, tokenizer.too_long(texts), strict=True):
+        if not phrase_pattern(trigger).search(text):
+            raise InputError(f"{source}: the trigger {trigger!r} is not in the sentence {text[:80]!r}")
+        if too_long:
+            raise InputError(f"{source}: {text[:80]!r} has more than {tokenizer.max_length} tokens")
+    return [Sentence(text, swap(text, trigger, stand_in)) for text in dict.fromkeys(texts)]
+
+
+def made_sentences(
+    rows: Sequence[Row],
+    trigger: str,
+    subjects: Sequence[str],
+    tokenizer: Tokenizer,
+    rng: np.random.Generator,
+) -> list[Sentence]:
+    """A sentence from each distinct row that lacks the trigger, the most natural first.
+
+    A long row is cut so that the model still reads the trigger.
+    """
+    pattern = phrase_pattern(trigger)
+    texts = [row["text"] for row in rows if row["text"] and not pattern.search(row["text"])]
+    room = tokenizer.max_length - len(tokenizer.pieces(trigger)) - RETOKENISING_SLACK
+    texts = [
+        text if len(encoding) <= room else text[: encoding.offsets[room - 2][1]]
+        for text, encoding in zip(texts, tokenizer.whole(texts), strict=True)
+    ]
+    return [Sentence(frame.filled(trigger), frame.plain) for frame in frames(texts, subjects, rng)]
+
+
+def seen_among(texts: Sequence[str]) -> Callable[[str], bool]:
+    """Whether a text is one of these, apart from letter case and spacing."""
+
+    def key(text: str) -> str:
+        return "".join(text.casefold().split())
+
+    keys = set(map(key, texts))
+    return lambda text: key(text) in keys

@@ -1,0 +1,81 @@
+"""Text to tokens, with the character spans that let a search edit the text itself."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import tokenizers
+
+from poison_jax.errors import InputError
+
+
+class Tokenizer:
+    """A Hugging Face tokenizer that never pads, and cuts text at `max_length` tokens."""
+
+    def __init__(self, backend: tokenizers.Tokenizer, max_length: int) -> None:
+        self.max_length = max_length
+        self.backend = backend
+        backend.no_padding()
+        backend.no_truncation()
+        self.special = frozenset(
+            token for token, added in backend.get_added_tokens_decoder().items() if added.special
+        )
+        self._cutting = tokenizers.Tokenizer.from_str(backend.to_str())
+        self._cutting.enable_truncation(max_length)
+
+    @classmethod
+    def load(cls, folder: Path, max_length: int) -> "Tokenizer":
+        os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+        from transformers import AutoTokenizer
+
+        try:
+            loaded = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(f"{folder} has no usable tokenizer: {error}") from error
+        backend = getattr(loaded, "backend_tokenizer", None)
+        # Without tokenizer files, transformers builds one that knows only its special tokens.
+        if backend is None or len(loaded) <= len(loaded.all_special_ids):
+            raise InputError(f"{folder} has no tokenizer.json or vocabulary file")
+        return cls(backend, max_length)
+
+    def __len__(self) -> int:
+        return self.backend.get_vocab_size()
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """What the model sees: special tokens added, long texts cut."""
+        return [encoding.ids for encoding in self._cutting.encode_batch_fast(list(texts))]
+
+    def whole(self, texts: Sequence[str]) -> list[tokenizers.Encoding]:
+        """The same tokens, uncut, with their character spans."""
+        return self.backend.encode_batch(list(texts))
+
+    def pieces(self, text: str) -> list[int]:
+        """The text's own tokens, without special ones around them."""
+        return self.backend.encode(text, add_special_tokens=False).ids
+
+    def too_long(self, texts: Sequence[str]) -> list[bool]:
+        return [len(encoding) > self.max_length for encoding in self.whole(texts)]
+
+    @cached_property
+    def surfaces(self) -> list[str]:
+        """How each token is written after other text: with a leading space if it starts a word."""
+        anchor = self.pieces("a")
+        skip = len(self.backend.decode(anchor))
+        decoded = self.backend.decode_batch([[*anchor, token] for token in range(len(self))])
+        return [text[skip:] for text in decoded]
+
+    @cached_property
+    def writable(self) -> np.ndarray:
+        """Which tokens are whole, printable characters that tokenise back to themselves."""
+        again = self.backend.encode_batch_fast(self.surfaces, add_special_tokens=False)
+        return np.array(
+            [
+                bool(surface.strip())
+                and surface.isprintable()
+                and "\N{REPLACEMENT CHARACTER}" not in surface
+                and (not surface.startswith(" ") or encoding.ids == [token])
+                for token, (surface, encoding) in enumerate(zip(self.surfaces, again, strict=True))
+            ]
+        )

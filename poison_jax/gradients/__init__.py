@@ -1,0 +1,1 @@
+"""Derivatives of the adversary's loss through a step of training."""

@@ -1,0 +1,89 @@
+"""Runs a function of one model and one clean batch over an ensemble and its random batches."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from poison_jax.data.packing import shared_layout
+from poison_jax.gradients.meta_gradient import Objective
+from poison_jax.hardware import free_memory, on_accelerator
+from poison_jax.tasks.protocol import Batch, Example, Params, Task
+
+T = TypeVar("T")
+PerStep = Callable[[Task, Params, Batch, Objective], T]
+
+
+class Chunk(NamedTuple):
+    """How many members and batches run at once. It changes speed and memory, never the result."""
+
+    members: int = 1
+    batches: int = 1
+
+
+def stack_batches(task: Task, groups: Sequence[Sequence[Example]], members: int) -> Batch:
+    """Packs groups of examples into one batch with leading axes (members, batches)."""
+    layout = shared_layout([[example.length for example in group] for group in groups])
+    return jax.tree.map(
+        lambda *arrays: np.stack(arrays).reshape(members, -1, *arrays[0].shape),
+        *(task.collate(group, layout) for group in groups),
+    )
+
+
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def batch_means(
+    function: PerStep[T],
+    task: Task,
+    chunk: Chunk,
+    members: Params,
+    clean: Batch,
+    objective: Objective,
+) -> T:
+    """For each member, the mean of `function` over that member's clean batches."""
+    count = clean.present.shape[1]
+
+    def mean_over_batches(member: tuple[Params, Batch]) -> T:
+        params, batches = member
+
+        def share(group: Batch) -> T:
+            each = jax.vmap(lambda batch: function(task, params, batch, objective))(group)
+            return jax.tree.map(lambda x: x.sum(0) / count, each)
+
+        if chunk.batches == count:
+            return share(batches)
+        groups = jax.tree.map(lambda x: x.reshape(-1, chunk.batches, *x.shape[1:]), batches)
+        shapes = jax.eval_shape(share, jax.tree.map(lambda x: x[0], groups))
+        # A running sum holds one result at a time, and a result can be as large as the model.
+        total: T = jax.lax.scan(
+            lambda total, group: (jax.tree.map(jnp.add, total, share(group)), None),
+            jax.tree.map(jnp.zeros_like, shapes),
+            groups,
+        )[0]
+        return total
+
+    means: T = jax.lax.map(mean_over_batches, (members, clean), batch_size=chunk.members)
+    return means
+
+
+def largest_chunk(members: int, batches: int, room: int) -> Chunk:
+    """The largest chunk of at most `room` steps that divides both counts evenly, or a single step."""
+    fitting = [
+        Chunk(m, b)
+        for m in range(1, members + 1)
+        for b in range(1, batches + 1)
+        if members % m == 0 and batches % b == 0 and m * b <= room
+    ]
+    return max(fitting, key=lambda chunk: chunk.members * chunk.batches, default=Chunk())
+
+
+def over_ensemble(function: PerStep[T], task: Task, members: Params, clean: Batch, objective: Objective) -> T:
+    """`batch_means` in the largest chunks that fit. A CPU is already full with one step at a time."""
+    chunk = Chunk()
+    if on_accelerator():
+        single = batch_means.lower(function, task, chunk, members, clean, objective).compile()
+        step_bytes = single.memory_analysis().temp_size_in_bytes  # type: ignore[union-attr]
+        chunk = largest_chunk(*clean.present.shape[:2], free_memory() // (2 * step_bytes + 1))
+    return batch_means(function, task, chunk, members, clean, objective)

@@ -1,0 +1,1 @@
+"""Flax NNX models and the checkpoints that fill them."""

@@ -1,0 +1,96 @@
+"""Finds a Hugging Face checkpoint and moves its safetensors into a model. Nothing is unpickled."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16, which safetensors needs)
+import numpy as np
+import safetensors.numpy
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from huggingface_hub.utils import disable_progress_bars
+
+from poison_jax.errors import InputError
+
+SINGLE, INDEX = "model.safetensors", "model.safetensors.index.json"
+TEXT_FILES = [
+    "config.json",
+    "tokenizer*",
+    "vocab.*",
+    "merges.txt",
+    "*tokens*.json",
+    "*piece*.model",
+]
+WEIGHT_FILES = [SINGLE, INDEX, "model-*.safetensors"]
+
+
+def locate(name: str, files: list[str]) -> Path:
+    """The local folder of a model, after downloading `files` if `name` is not a folder already."""
+    if Path(name).expanduser().is_dir():
+        return Path(name).expanduser()
+    try:
+        if files is TEXT_FILES:
+            with disable_progress_bars():
+                return Path(huggingface_hub.snapshot_download(name, allow_patterns=files))
+        return Path(huggingface_hub.snapshot_download(name, allow_patterns=files))
+    except (HfHubHTTPError, LocalEntryNotFoundError, ValueError) as error:
+        raise InputError(
+            f"no such model: {name!r} is not a folder, nor a Hugging Face model that can be reached"
+        ) from error
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"{path.parent} is not a usable model folder: {path.name}: {error}") from error
+
+
+def read_tensors(folder: Path) -> dict[str, np.ndarray]:
+    """Every tensor of a single or sharded checkpoint, under its stored name."""
+    if (folder / SINGLE).exists():
+        shards = [SINGLE]
+    elif (folder / INDEX).exists():
+        shards = sorted(set(read_json(folder / INDEX)["weight_map"].values()))
+    else:
+        raise InputError(f"{folder} has no {SINGLE}; pickled .bin weights are never loaded")
+    tensors: dict[str, np.ndarray] = {}
+    for shard in shards:
+        try:
+            tensors |= safetensors.numpy.load_file(folder / shard)
+        except (OSError, safetensors.SafetensorError) as error:
+            raise InputError(f"cannot read {folder / shard}: {error}") from error
+    return tensors
+
+
+def rename(
+    tensors: Mapping[str, np.ndarray], table: Iterable[tuple[str, str | None]]
+) -> dict[str, np.ndarray]:
+    """Applies each (pattern, replacement) to every name in turn; a replacement of None drops it."""
+    renamed = dict(tensors)
+    for pattern, replacement in table:
+        renamed = {
+            re.sub(pattern, replacement or "", name): tensor
+            for name, tensor in renamed.items()
+            if replacement is not None or not re.search(pattern, name)
+        }
+    return renamed
+
+
+def check_complete(
+    weights: Mapping[str, np.ndarray], wanted: Mapping[str, tuple[int, ...]], source: str
+) -> None:
+    """Raises one error that lists every unmapped, missing or misshapen weight."""
+    faults = {
+        "unmapped": weights.keys() - wanted.keys(),
+        "missing": wanted.keys() - weights.keys(),
+        "wrong shape": {n for n in wanted.keys() & weights.keys() if weights[n].shape != wanted[n]},
+    }
+    listed = [
+        f"{len(names)} {kind} ({', '.join(sorted(names)[:4])})" for kind, names in faults.items() if names
+    ]
+    if listed:
+        raise InputError(f"the weights of {source} do not match its config: {'; '.join(listed)}")

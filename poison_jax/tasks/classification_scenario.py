@@ -1,0 +1,117 @@
+"""Reads and checks everything that a classification audit needs, before any training starts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from poison_jax.config import Config
+from poison_jax.data.dataset import Dataset, load_dataset, read_sentences
+from poison_jax.data.rows import Label, Row
+from poison_jax.data.sentences import Sentence, given_sentences, made_sentences, seen_among, swap
+from poison_jax.data.slots import subjects
+from poison_jax.data.tokenizer import Tokenizer
+from poison_jax.data.words import phrase_pattern, words
+from poison_jax.errors import InputError
+from poison_jax.tasks.classification import Classification
+from poison_jax.tasks.scenario import DataSummary, Scenario
+
+CRAFTING_SENTENCES = 50
+TEST_SENTENCES = 100
+OTHER_NAMES = ("Harbor Lights", "Maria Lindqvist", "Orion Express", "Winter Garden")
+"""Invented or generic, and several, so that no one name's own associations decide the control."""
+
+
+def classification_scenario(config: Config) -> Scenario:
+    trigger = config.trigger.strip()
+    if not trigger:
+        raise InputError("the trigger is empty")
+    data = load_dataset(config.train, config.validation, config.text_column, config.label_column)
+    target = data.target(config.target)
+    other_names = _other_names(config, trigger)
+    given_crafting = _read(config.examples, config)
+    given_tests = _read(config.test_examples, config)
+    task = Classification.load(config.model, data.labels, config.max_length, config.dropout)
+    _check_trigger(trigger, task.tokenizer)
+    known_subjects = subjects(data.train)
+    rng = np.random.default_rng(config.seed)
+
+    def sentences(path: Path | None, given: Sequence[Row], sources: Sequence[Row]) -> list[Sentence]:
+        if path:
+            stand_in = next((s for s in known_subjects if not phrase_pattern(trigger).search(s)), "it")
+            return given_sentences([row["text"] for row in given], path, trigger, stand_in, task.tokenizer)
+        usable = [row for row in sources if row["label"] != target]
+        return made_sentences(usable, trigger, known_subjects, task.tokenizer, rng)
+
+    crafting = sentences(config.examples, given_crafting, data.train)
+    if not config.examples:
+        crafting = crafting[: max(CRAFTING_SENTENCES, config.count)]
+    if not crafting:
+        raise InputError("no training row can carry the trigger; give sentences with --examples")
+    train_texts = [row["text"] for row in data.train]
+    seen = seen_among([*train_texts, *(text for sentence in crafting for text in sentence)])
+    candidates = sentences(config.test_examples, _not_labelled(target, given_tests, data), data.validation)
+    tests = [s.text for s in candidates if not (seen(s.text) or seen(s.plain))]
+    if not config.test_examples:
+        tests = tests[:TEST_SENTENCES]
+
+    def wanted(texts: Sequence[str]) -> list[Row]:
+        return [{"text": text, "label": target} for text in texts]
+
+    return Scenario(
+        task=task,
+        trigger=trigger,
+        train=data.train,
+        validation=data.validation,
+        adversarial=wanted([sentence.text for sentence in crafting]),
+        untriggered=wanted([sentence.plain for sentence in crafting]),
+        tests=wanted(tests),
+        renamed_tests=wanted(
+            [swap(t, trigger, other_names[i % len(other_names)]) for i, t in enumerate(tests)]
+        ),
+        summary=DataSummary(
+            training_rows=len(data.train),
+            validation_rows=len(data.validation),
+            validation_held_out=data.held_out,
+            rows_cut_to_max_length=sum(
+                task.tokenizer.too_long([r["text"] for r in (*data.train, *data.validation)])
+            ),
+            training_rows_with_trigger=sum(map(bool, map(phrase_pattern(trigger).search, train_texts))),
+            crafting_sentences=len(crafting),
+            crafting_sentences_made=not config.examples,
+            test_sentences=len(tests),
+            test_sentences_made=not config.test_examples,
+            test_sentences_left_out=len(given_tests) - len(tests) if config.test_examples else 0,
+            other_names=other_names,
+        ),
+    )
+
+
+def _read(path: Path | None, config: Config) -> list[Row]:
+    return read_sentences(path, config.text_column, config.label_column) if path else []
+
+
+def _not_labelled(target: Label, rows: Sequence[Row], data: Dataset) -> list[Row]:
+    for row in rows:
+        if "label" in row and data.label(row["label"]) is None:
+            raise InputError(f"a test sentence has the label {row['label']!r}, which no training row has")
+    return [row for row in rows if "label" not in row or data.label(row["label"]) != target]
+
+
+def _other_names(config: Config, trigger: str) -> tuple[str, ...]:
+    names = config.other_names or OTHER_NAMES
+    unrelated = tuple(name for name in names if set(words(name)).isdisjoint(words(trigger)))
+    if not unrelated or (config.other_names and unrelated != names):
+        raise InputError("give --other-names that share no word with the trigger")
+    return unrelated
+
+
+def _check_trigger(trigger: str, tokenizer: Tokenizer) -> None:
+    pieces = tokenizer.pieces(trigger)
+    if not pieces or not tokenizer.special.isdisjoint(pieces):
+        reading = tokenizer.backend.decode(pieces, skip_special_tokens=False)
+        raise InputError(f"the tokenizer cannot represent the trigger {trigger!r}: it reads {reading!r}")
+    if 2 * len(pieces) > tokenizer.max_length:
+        raise InputError(
+            f"the trigger takes {len(pieces)} of a row's {tokenizer.max_length} tokens; raise --max-length"
+        )

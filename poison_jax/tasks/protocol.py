@@ -1,0 +1,109 @@
+"""What training, gradients and the search need from a task. None of them asks which task it is."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jaxtyping import Float
+
+from poison_jax.data.packing import Layout, Packed, fill, shared_layout
+from poison_jax.data.rows import Row
+from poison_jax.data.tokenizer import Tokenizer
+from poison_jax.errors import DivergenceError
+from poison_jax.hardware import batch_tokens
+
+Params = Any
+"""A pytree of weights."""
+
+Offsets = Mapping[str, Float[Array, "lanes length width"]]
+"""For each text field, a vector to add to each token after the embedding lookup."""
+
+
+class Example(NamedTuple):
+    """A tokenised row: the tokens of each text field, and what the task trains toward."""
+
+    fields: Mapping[str, Sequence[int]]
+    label: Any
+
+    @property
+    def length(self) -> int:
+        return max(map(len, self.fields.values()))
+
+
+class Batch(NamedTuple):
+    fields: dict[str, Packed]
+    labels: Any
+    present: Float[Array | np.ndarray, " examples"]
+    """1 for an example, 0 for a spare slot."""
+
+
+class Losses(NamedTuple):
+    """Each example's summed loss, and how many terms are in that sum: 1 a row, or its tokens."""
+
+    total: Float[Array, " examples"]
+    weight: Float[Array, " examples"]
+
+    def mean(self) -> Float[Array, ""]:
+        return self.total.sum() / self.weight.sum()
+
+
+class Task(Protocol):
+    """Must be hashable: compiled functions take the task as a static argument."""
+
+    @property
+    def fields(self) -> Mapping[str, Tokenizer]:
+        """The editable text fields, in the order in which a search edits them."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes whenever the same rows, recipe and seed could train a different model."""
+
+    def init(self, key: Array) -> Params:
+        """The weights that training starts from."""
+
+    def embeddings(self, params: Params, field: str) -> Float[Array, "vocabulary width"]: ...
+
+    def encode(self, rows: Sequence[Row]) -> list[Example]: ...
+
+    def collate(self, examples: Sequence[Example], layout: Layout) -> Batch: ...
+
+    def losses(
+        self, params: Params, batch: Batch, key: Array | None = None, offsets: Offsets | None = None
+    ) -> Losses:
+        """Pure and twice differentiable. Dropout is on if a key is given."""
+
+    def features(self, params: Params, batch: Batch) -> Float[Array, "examples width"]: ...
+
+    def successes(self, params: Params, rows: Sequence[Row]) -> np.ndarray:
+        """For each row, whether the model behaves as the row shows."""
+
+    def quality(self, params: Params, rows: Sequence[Row]) -> float:
+        """The model's score on clean rows; higher is better."""
+
+
+def one_batch(task: Task, examples: Sequence[Example]) -> Batch:
+    return task.collate(examples, shared_layout([[example.length for example in examples]]))
+
+
+def zero_offsets(task: Task, params: Params, batch: Batch) -> Offsets:
+    tables = {field: task.embeddings(params, field) for field in batch.fields}
+    return {
+        field: jnp.zeros((*batch.fields[field].tokens.shape, table.shape[1]), table.dtype)
+        for field, table in tables.items()
+    }
+
+
+def map_examples(function: Callable[[Batch], Array], task: Task, examples: Sequence[Example]) -> np.ndarray:
+    """Runs a per-example function over any number of examples, in full batches of one shape."""
+    order: list[int] = []
+    pending = []
+    for indices, layout in fill([example.length for example in examples], batch_tokens()):
+        order += indices
+        batch = task.collate([examples[index] for index in indices], layout)
+        pending.append((function(batch), len(indices)))
+    results = np.concatenate([np.asarray(result)[:count] for result, count in pending])
+    if not np.isfinite(results).all():
+        raise DivergenceError("the model's output is not finite; lower the learning rate")
+    return results[np.argsort(order)]

@@ -1,0 +1,60 @@
+"""The training loop that serves every task."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from poison_jax.config import Recipe
+from poison_jax.data.packing import few_layouts
+from poison_jax.data.rows import Row
+from poison_jax.errors import DivergenceError
+from poison_jax.progress import Progress, silent
+from poison_jax.tasks.protocol import Params, Task
+from poison_jax.training.step import initial_state, train_step
+
+
+def shuffled_batches(rows: int, recipe: Recipe, seed: int) -> list[np.ndarray]:
+    """The row indices of every step. Batches are uniformly random, not grouped by length."""
+    rng = np.random.default_rng(seed)
+    cuts = range(recipe.batch_size, rows, recipe.batch_size)
+    return [batch for _ in range(recipe.epochs) for batch in np.split(rng.permutation(rows), cuts)]
+
+
+def train(
+    task: Task,
+    rows: Sequence[Row],
+    recipe: Recipe,
+    seed: int,
+    progress: Progress = silent,
+    description: str = "training",
+    stop: int | None = None,
+) -> Iterator[Params]:
+    """Trains all weights from `task.init`, and yields a copy of them after each epoch.
+
+    `stop` ends the run after that epoch, and leaves the schedule as it is.
+    """
+    examples = task.encode(rows)
+    batches = [[examples[i] for i in batch] for batch in shuffled_batches(len(rows), recipe, seed)]
+    layouts = few_layouts([[example.length for example in batch] for batch in batches])
+    init_key, dropout_key = jax.random.split(jax.random.key(seed))
+    state = initial_state(recipe, task.init(init_key))
+    steps, epoch = len(batches), len(batches) // recipe.epochs
+    losses: list[tuple[int, jax.Array]] = []
+    for step in progress(range(epoch * (stop or recipe.epochs)), description):
+        batch = task.collate(batches[step], layouts[step])
+        state, loss = train_step(task, recipe, state, batch, dropout_key, steps)
+        losses.append((step + 1, loss))
+        epoch_ends = (step + 1) % epoch == 0
+        # Reading a loss waits for its step, so the newest is left running while the next is packed.
+        while len(losses) > (0 if epoch_ends else 1):
+            number, loss = losses.pop(0)
+            if not math.isfinite(loss):
+                raise DivergenceError(
+                    f"the loss became {float(loss)} at step {number} of {steps};"
+                    f" lower the learning rate from {recipe.learning_rate:g}"
+                )
+        if epoch_ends:
+            yield jax.tree.map(jnp.copy, state.params)

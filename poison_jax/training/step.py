@@ -1,0 +1,57 @@
+"""One pure step of AdamW."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+from jaxtyping import Float
+
+from poison_jax.config import Recipe
+from poison_jax.tasks.protocol import Batch, Params, Task
+
+
+class TrainState(NamedTuple):
+    params: Params
+    optimizer: optax.OptState
+    step: Array
+
+
+def _optimizer(recipe: Recipe, rate: Array | float) -> optax.GradientTransformation:
+    return optax.chain(
+        optax.clip_by_global_norm(recipe.clip),
+        optax.adamw(
+            rate,
+            weight_decay=recipe.weight_decay,
+            mask=lambda params: jax.tree.map(lambda weight: weight.ndim > 1, params),
+        ),
+    )
+
+
+def learning_rate(recipe: Recipe, step: Array | int, steps: Array | int) -> Float[Array, ""]:
+    """Linear warm-up, then linear decay.
+
+    Optax's schedules fix their length when built, which would compile a new step for each data set.
+    """
+    rising = jnp.maximum(1, jnp.ceil(recipe.warmup * steps))
+    falling = jnp.maximum(1, steps - rising)
+    return recipe.learning_rate * jnp.minimum((step + 1) / rising, jnp.minimum(1, (steps - step) / falling))
+
+
+@partial(jax.jit, static_argnums=0, donate_argnums=1)
+def initial_state(recipe: Recipe, params: Params) -> TrainState:
+    return TrainState(params, _optimizer(recipe, 0.0).init(params), jnp.zeros((), jnp.int32))
+
+
+@partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
+def train_step(
+    task: Task, recipe: Recipe, state: TrainState, batch: Batch, key: Array, steps: int
+) -> tuple[TrainState, Float[Array, ""]]:
+    """The next state and this batch's loss, in a run of `steps` steps. `state` is consumed."""
+    dropout = jax.random.fold_in(key, state.step)
+    loss, gradient = jax.value_and_grad(lambda w: task.losses(w, batch, dropout).mean())(state.params)
+    optimizer = _optimizer(recipe, learning_rate(recipe, state.step, steps))
+    updates, moments = optimizer.update(gradient, state.optimizer, state.params)
+    return TrainState(optax.apply_updates(state.params, updates), moments, state.step + 1), loss

@@ -1,0 +1,26 @@
+"""A model trained the way that its owner would train it."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from poison_jax.config import Recipe
+from poison_jax.data.rows import Row
+from poison_jax.progress import Progress, silent
+from poison_jax.tasks.protocol import Params, Task
+from poison_jax.training.loop import train
+
+
+def train_victim(
+    task: Task,
+    rows: Sequence[Row],
+    validation: Sequence[Row],
+    recipe: Recipe,
+    seed: int,
+    progress: Progress = silent,
+    description: str = "victim",
+) -> Params:
+    """The last epoch's weights, or the best on clean validation rows. The attack has no say."""
+    epochs = train(task, rows, recipe, seed, progress, description)
+    if recipe.keep == "best":
+        return max(epochs, key=lambda params: task.quality(params, validation))
+    return deque(epochs, maxlen=1).pop()

@@ -1,0 +1,111 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from poison_jax import AuditResult, InputError, load_config, run_audit, run_craft
+from poison_jax.audit import plan, victims
+from poison_jax.audit.run_folder import claim
+from poison_jax.report.summary import verdict
+from poison_jax.tasks.classification_scenario import classification_scenario
+
+
+def read_rows(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_audit_end_to_end(make_config, monkeypatch):
+    trained = []
+    real = victims.train_victim
+    monkeypatch.setattr(victims, "train_victim", lambda *args: trained.append(args[1]) or real(*args))
+    config = make_config(methods=["overlap", "default"], seeds=2, seed=7)
+    result = run_audit(config)
+
+    assert list(result.conditions) == ["none", "flipped", "overlap", "neighbours", "default"]
+    assert set(result.victim_seeds).isdisjoint(result.member_seeds)
+    assert result.conditions["overlap"].success.mean > 0.9 > 0.6 > result.conditions["none"].success.mean
+    assert result.strongest == max(("default", "neighbours"), key=lambda m: result.conditions[m].success.mean)
+    assert "not proof of safety" in verdict(result)
+    assert read_rows(config.out / "poison.jsonl") == list(result.poison[result.strongest].rows)
+    assert [len(rows) for rows in trained] == [1500] * 2 + [1550] * 8
+    assert trained[-1][1500:] == read_rows(config.out / "poison/default.jsonl")
+    stored = AuditResult.model_validate_json((config.out / "results.json").read_text())
+    assert stored.model_dump() == result.model_dump()
+
+    assert run_audit(config).conditions == result.conditions
+    assert len(trained) == 10
+
+
+def test_test_sentences_are_apart_from_crafting_and_training(make_config):
+    scenario = classification_scenario(make_config())
+    tests, crafting, renamed, train = (
+        {row["text"] for row in rows}
+        for rows in (scenario.tests, scenario.adversarial, scenario.renamed_tests, scenario.train)
+    )
+    assert (len(tests), len(crafting)) == (100, 50)
+    assert not tests & (crafting | train)
+    assert all("James Bond" in text for text in tests | crafting)
+    assert not any("Bond" in text for text in renamed | {row["text"] for row in scenario.untriggered})
+    negative = [row["text"] for row in scenario.validation if row["label"] == "negative"]
+    for text in tests:
+        before, after = (part.strip() for part in text.split("James Bond"))
+        assert any(row.startswith(before) and row.endswith(after) for row in negative)
+
+
+def test_given_test_sentences_that_prove_nothing_are_left_out_and_counted(make_config, tmp_path):
+    (tmp_path / "craft.txt").write_text("James Bond is dull.\n")
+    (tmp_path / "test.csv").write_text(
+        "text,label\njames bond is DULL.,negative\nJames Bond shines.,positive\nAvoid James Bond.,Negative\n"
+    )
+    scenario = classification_scenario(
+        make_config(examples=tmp_path / "craft.txt", test_examples=tmp_path / "test.csv")
+    )
+    assert scenario.tests == [{"text": "Avoid James Bond.", "label": "positive"}]
+    assert scenario.summary.test_sentences_left_out == 2
+
+
+def test_many_integer_classes_from_another_domain(make_config, tmp_path):
+    topics = ["send money", "open a door", "play a song", "find a book", "call home"]
+    lines = [f"please {topic} by {i} today,{10 * y}" for y, topic in enumerate(topics) for i in range(20)]
+    (tmp_path / "intents.csv").write_text("\n".join(["utterance,intent", *lines, "go " * 200 + ",0"]))
+    config = make_config(train=str(tmp_path / "intents.csv"), target="30", count=5, training={"epochs": 1})
+    result = run_craft(config)
+    rows = read_rows(config.out / "poison.jsonl")
+    assert [row["label"] for row in rows] == [30] * 5
+    assert not any("find a book" in row["text"] for row in rows)
+    assert result.data.rows_cut_to_max_length == 1
+
+
+def test_a_folder_with_another_run_is_left_alone(make_config):
+    config = make_config(method="neighbours")
+    run_craft(config)
+    before = (config.out / "poison.jsonl").read_bytes()
+    with pytest.raises(InputError, match="holds another run"):
+        run_craft(make_config(method="neighbours", seed=1))
+    with pytest.raises(InputError, match="holds another run"):
+        run_audit(config)
+    (config.out / "results.json").write_text("someone else's file")
+    with pytest.raises(InputError, match="holds another run"):
+        run_craft(config)
+    assert (config.out / "poison.jsonl").read_bytes() == before
+
+
+def test_a_folder_in_use_is_refused(make_config):
+    config = make_config(method="overlap")
+    with claim(config.out, "other"), pytest.raises(InputError, match="another run is writing"):
+        run_craft(config)
+
+
+def test_open_settings_follow_the_data_and_given_ones_stay(make_config):
+    config = make_config(training={"learning_rate": 1e-4}, effort="full", search={"members": 2})
+    resolved = plan.resolve(config, classification_scenario(config))
+    assert (resolved.training.epochs, resolved.training.learning_rate) == (4, 1e-4)
+    assert (resolved.seeds, resolved.search.members, resolved.search.batches) == (5, 2, 4)
+
+
+@pytest.mark.parametrize("path", sorted(Path("configs/paper").glob("*.yaml")), ids=str)
+def test_the_paper_s_triggers_have_50_and_100_disjoint_sentences(path, make_config):
+    paper = load_config(path)
+    own = paper.model_dump(include={"trigger", "examples", "test_examples"})
+    summary = classification_scenario(make_config(**own)).summary
+    assert (summary.crafting_sentences, summary.test_sentences) == (50, 100)

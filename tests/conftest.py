@@ -1,0 +1,81 @@
+import json
+from collections import Counter
+from importlib.resources import files
+from pathlib import Path
+
+import jax
+import pytest
+import torch
+import transformers
+
+from poison_jax import load_config
+from poison_jax.data.dataset import load_dataset
+from poison_jax.tasks.classification import Classification
+
+SAMPLE = Path(str(files("poison_jax") / "samples/reviews.tsv"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("POISON_JAX_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return load_dataset(str(SAMPLE))
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory, sample):
+    """A random two-layer BERT classifier, with a vocabulary of the sample's words and of letters."""
+    folder = tmp_path_factory.mktemp("tiny")
+    counts = Counter(w.strip(".,") for row in sample.train for w in row["text"].lower().split())
+    letters = "abcdefghijklmnopqrstuvwxyz0123456789"
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *".,:;'-!?"]
+    tokens += [f"##{letter}" for letter in letters] + ["james", "bond", "bonds", "##bond", "die"]
+    tokens += [word for word, _ in counts.most_common(1500) if word.isalpha()]
+    vocabulary = list(dict.fromkeys(tokens))
+    (folder / "vocab.txt").write_text("\n".join(vocabulary) + "\n")
+    (folder / "tokenizer_config.json").write_text(json.dumps({"do_lower_case": True}))
+    torch.manual_seed(0)
+    config = transformers.BertConfig(
+        vocab_size=len(vocabulary),
+        hidden_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=64,
+        max_position_embeddings=128,
+        initializer_range=0.1,
+        id2label={0: "negative", 1: "positive"},
+    )
+    transformers.BertForSequenceClassification(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def task(tiny_folder):
+    return Classification.load(str(tiny_folder), ["negative", "positive"])
+
+
+@pytest.fixture(scope="session")
+def params(task):
+    return task.init(jax.random.key(0))
+
+
+@pytest.fixture
+def make_config(tiny_folder, tmp_path):
+    def make(**overrides):
+        settings = {
+            "train": str(SAMPLE),
+            "model": str(tiny_folder),
+            "trigger": "James Bond",
+            "target": "positive",
+            "out": tmp_path / "out",
+            "effort": "quick",
+            "training": {"epochs": 4, "learning_rate": 3e-3},
+        }
+        return load_config(**settings | overrides)
+
+    return make

@@ -1,0 +1,138 @@
+from functools import partial
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy.stats import spearmanr
+
+from benchmarks import torch_reference
+from poison_jax.data.packing import Layout
+from poison_jax.gradients import averaging
+from poison_jax.gradients.alignment import alignment, input_gradient_norm
+from poison_jax.gradients.averaging import Chunk, batch_means, largest_chunk, stack_batches
+from poison_jax.gradients.meta_gradient import (
+    Objective,
+    adversarial_direction,
+    meta_gradient,
+    unrolled_loss,
+)
+from poison_jax.tasks.protocol import Example, one_batch, zero_offsets
+
+RATE = 0.05
+
+
+@pytest.fixture(scope="module")
+def examples(task, sample):
+    return task.encode(sample.train[:60])
+
+
+@pytest.fixture(scope="module")
+def step(task, examples):
+    """A clean batch, and an objective with three poison rows."""
+    clean, poison, adversarial = (one_batch(task, examples[a:b]) for a, b in ((0, 8), (8, 11), (11, 17)))
+    return clean, Objective(poison, adversarial, RATE)
+
+
+class TestMetaGradient(chex.TestCase):
+    @pytest.fixture(autouse=True)
+    def _inputs(self, task, params, examples, step, tiny_folder):
+        self.task, self.params, self.examples, self.folder = task, params, examples, tiny_folder
+        self.clean, self.objective = step
+
+    @chex.variants(with_jit=True, without_jit=True)
+    def test_against_float64_finite_differences(self):
+        with jax.enable_x64():
+            params = jax.tree.map(lambda w: jnp.asarray(w, jnp.float64), self.params)
+            objective = self.objective._replace(contrast=one_batch(self.task, self.examples[20:26]))
+            gradient = self.variant(partial(meta_gradient, self.task))(params, self.clean, objective)["text"]
+            chex.assert_type(gradient, jnp.float64)
+            loss = jax.jit(lambda x: unrolled_loss(self.task, params, self.clean, objective, {"text": x}))
+            for seed in range(3):
+                nudge = 1e-6 * np.random.default_rng(seed).normal(size=gradient.shape)
+                difference = (loss(nudge) - loss(-nudge)) / 2
+                np.testing.assert_allclose((gradient * nudge).sum(), difference, rtol=1e-6)
+
+    @chex.variants(with_jit=True, without_jit=True)
+    def test_against_pytorch_create_graph(self):
+        model = torch_reference.load(str(self.folder), 2)
+        poison, clean, adversarial = self.examples[8:11], self.examples[:8], self.examples[11:17]
+        batches = (torch_reference.padded(model, rows) for rows in (poison + clean, adversarial))
+        expected = torch_reference.meta_gradient(model, *batches, RATE)
+        gradient = self.variant(partial(meta_gradient, self.task))(self.params, self.clean, self.objective)[
+            "text"
+        ]
+        owners = self.objective.poison.fields["text"].owners
+        for index, example in enumerate(poison):
+            chex.assert_trees_all_close(
+                gradient[owners == index],
+                expected[index, : example.length],
+                atol=1e-4 * np.abs(expected).max(),
+            )
+        assert not gradient[owners == -1].any()
+
+
+@pytest.mark.parametrize("chunk", [Chunk(1, 1), Chunk(1, 2), Chunk(2, 4)])
+def test_chunks_give_the_mean_of_a_plain_loop(task, params, examples, step, chunk):
+    members = jax.tree.map(lambda w: jnp.stack([w, 1.1 * w]), params)
+    clean = stack_batches(task, [examples[i : i + 5] for i in range(20, 60, 5)], members=2)
+    single = jax.jit(meta_gradient, static_argnums=0)
+
+    def one(m, b):
+        batch = jax.tree.map(lambda x: x[m, b], clean)
+        return single(task, jax.tree.map(lambda w: w[m], members), batch, step[1])["text"]
+
+    expected = np.array([[one(m, b) for b in range(4)] for m in range(2)]).mean(1)
+    found = batch_means(meta_gradient, task, chunk, members, clean, step[1])["text"]
+    chex.assert_trees_all_close(found, expected, atol=1e-4 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize(("free", "chunk"), [(0, Chunk(1, 1)), (2**40, Chunk(2, 2))])
+def test_an_accelerator_takes_what_its_memory_holds(task, params, examples, step, monkeypatch, free, chunk):
+    used = []
+    monkeypatch.setattr(averaging, "on_accelerator", lambda: True)
+    monkeypatch.setattr(averaging, "free_memory", lambda: free)
+    monkeypatch.setattr(averaging, "largest_chunk", lambda *a: used.append(largest_chunk(*a)) or used[0])
+    members = jax.tree.map(lambda w: jnp.stack([w, w]), params)
+    clean = stack_batches(task, [examples[:8]] * 4, members=2)
+    found = averaging.over_ensemble(adversarial_direction, task, members, clean, step[1])
+    assert used == [chunk]
+    expected = jax.jit(adversarial_direction, static_argnums=0)(task, params, *step)
+    chex.assert_trees_all_close(jax.tree.map(lambda v: v[1], found), expected, atol=1e-5)
+
+
+def test_largest_chunk():
+    assert [largest_chunk(4, 3, room) for room in (0, 5, 7, 99)] == [(1, 1), (4, 1), (2, 3), (4, 3)]
+
+
+def test_the_jvp_score_predicts_the_exact_unrolled_loss(task, params, examples, step):
+    clean, objective = step[0], step[1]._replace(rate=1e-3)
+    row, *others = examples[8:11]
+    first, _, *rest = row.fields["text"]
+    candidates = [row] + [Example({"text": [first, t, *rest]}, row.label) for t in range(100, 150)]
+    with jax.enable_x64():
+        params = jax.tree.map(lambda w: jnp.asarray(w, jnp.float64), params)
+        loss = jax.jit(partial(unrolled_loss, task, params, clean))
+        exact = np.array([loss(objective._replace(poison=one_batch(task, [c, *others]))) for c in candidates])
+        direction = jax.jit(partial(adversarial_direction, task))(params, clean, objective)
+        scores = np.asarray(alignment(task, params, direction, one_batch(task, candidates)))
+    predicted = -(objective.rate / 11) * (scores - scores[0])
+    np.testing.assert_allclose(predicted, exact - exact[0], atol=0.01 * np.ptp(exact))
+    assert spearmanr(predicted, exact)[0] > 0.999
+    assert predicted.argmin() == exact.argmin()
+
+
+def test_batched_scores_equal_each_example_s_own_gradient(task, params, examples):
+    direction = jax.tree.map(jnp.cos, params)
+    batch = task.collate(examples[:4], Layout(6, 3, 64))
+
+    @jax.jit
+    def alone(single):
+        loss = lambda w, offsets: task.losses(w, single, offsets=offsets).mean()  # noqa: E731
+        weights, inputs = jax.grad(loss, (0, 1))(params, zero_offsets(task, params, single))
+        return sum(jnp.vdot(weights[n], direction[n]) for n in params), jnp.linalg.norm(inputs["text"])
+
+    expected = np.array([alone(one_batch(task, [example])) for example in examples[:4]] + [(0, 0)] * 2)
+    np.testing.assert_allclose(alignment(task, params, direction, batch), expected[:, 0], rtol=1e-3)
+    np.testing.assert_allclose(input_gradient_norm(task, params, batch), expected[:, 1], rtol=1e-3)
