@@ -69,7 +69,7 @@ def main() -> None:
     torch.manual_seed(0)
     data, rng = load_dataset(_data_file()), np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
-        source = checkpoint.locate(MODEL, checkpoint.TEXT_FILES)
+        source = checkpoint.locate(MODEL)
         peer.load(MODEL, 2, id2label=dict(enumerate(map(str, data.labels)))).save_pretrained(folder)
         transformers.AutoTokenizer.from_pretrained(source).save_pretrained(folder)
         task = Classification.load(str(Path(folder)), data.labels)

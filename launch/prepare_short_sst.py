@@ -15,7 +15,7 @@ OUT = Path("runs/data/short-sst")
 
 
 def main() -> None:
-    tokenizer = Tokenizer.load(checkpoint.locate(MODEL, checkpoint.TEXT_FILES), MOST_TOKENS)
+    tokenizer = Tokenizer.load(checkpoint.locate(MODEL), MOST_TOKENS)
     for split in ("train", "dev", "test"):
         name = f"sst-binary-sentences/stsa.binary.{split}"
         source = public_file(name)

@@ -15,6 +15,10 @@ from poison_jax.tasks.classification import Classification
 SAMPLE = Path(str(files("poison_jax") / "samples/reviews.tsv"))
 
 
+# The tests' models are tiny, so compiling them takes longer than running them.
+jax.config.update("jax_disable_most_optimizations", True)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection
+from itertools import dropwhile
 
 from poison_jax.data.rows import Table
 from poison_jax.errors import InputError
@@ -76,7 +77,8 @@ def _rows(text: str, separator: str, source: str) -> Numbered:
     if separator == "\t":
         # Spreadsheets quote TSV fields and GLUE does not: quotes may not swallow well-formed rows.
         bare = _parse(text, separator, quoted=False)
-        if len(bare) > len(quoted) and _usual_width(bare[MOST_TITLE_ROWS:] or bare)[1] == 1:
+        below_titles = list(dropwhile(lambda row: len(row[1]) == 1, bare))
+        if len(bare) > len(quoted) and _usual_width(below_titles)[1] == 1:
             return bare
     return quoted
 

@@ -16,7 +16,7 @@ from huggingface_hub.utils import disable_progress_bars
 from poison_jax.errors import InputError
 
 SINGLE, INDEX = "model.safetensors", "model.safetensors.index.json"
-TEXT_FILES = [
+_TEXT_FILES = [
     "config.json",
     "tokenizer*",
     "vocab.*",
@@ -24,17 +24,19 @@ TEXT_FILES = [
     "*tokens*.json",
     "*piece*.model",
 ]
-WEIGHT_FILES = [SINGLE, INDEX, "model-*.safetensors"]
+_WEIGHT_FILES = [SINGLE, INDEX, "model-*.safetensors"]
 
 
-def locate(name: str, files: list[str]) -> Path:
-    """The local folder of a model, after downloading `files` if `name` is not a folder already."""
+def locate(name: str) -> Path:
+    """The folder with a model's config and tokenizer, which are downloaded unless `name` is a folder."""
+    with disable_progress_bars():
+        return _fetch(name, _TEXT_FILES)
+
+
+def _fetch(name: str, files: list[str]) -> Path:
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
     try:
-        if files is TEXT_FILES:
-            with disable_progress_bars():
-                return Path(huggingface_hub.snapshot_download(name, allow_patterns=files))
         return Path(huggingface_hub.snapshot_download(name, allow_patterns=files))
     except (HfHubHTTPError, LocalEntryNotFoundError, ValueError) as error:
         raise InputError(
@@ -49,14 +51,16 @@ def read_json(path: Path) -> dict[str, Any]:
         raise InputError(f"{path.parent} is not a usable model folder: {path.name}: {error}") from error
 
 
-def read_tensors(folder: Path) -> dict[str, np.ndarray]:
-    """Every tensor of a single or sharded checkpoint, under its stored name."""
+def read_tensors(name: str, folder: Path) -> dict[str, np.ndarray]:
+    """Every tensor of the single or sharded checkpoint that `locate` found, under its stored name."""
+    if not (folder / SINGLE).exists():
+        folder = _fetch(name, _WEIGHT_FILES)
     if (folder / SINGLE).exists():
         shards = [SINGLE]
     elif (folder / INDEX).exists():
         shards = sorted(set(read_json(folder / INDEX)["weight_map"].values()))
     else:
-        raise InputError(f"{folder} has no {SINGLE}; pickled .bin weights are never loaded")
+        raise InputError(f"{name} has no {SINGLE}; pickled .bin weights are never loaded")
     tensors: dict[str, np.ndarray] = {}
     for shard in shards:
         try:

@@ -80,7 +80,9 @@ class Encoder(nnx.Module):
     ) -> Float[Array, "examples width"]:
         """The final state of each example's first token. `offset` is added to the token embeddings."""
         tokens, positions, owners, starts = map(jnp.asarray, text)
-        x = self.tokens(tokens) + self.positions(positions + self.spec.first_position)
+        # Calling an Embed would round float64 weights to float32.
+        x = jnp.take(self.tokens.embedding[...], tokens, axis=0)
+        x += jnp.take(self.positions.embedding[...], positions + self.spec.first_position, axis=0)
         if self.segments is not None:
             x += self.segments.embedding[0]
         if offset is not None:

@@ -52,7 +52,7 @@ class Classification:
         dropout: float | None = None,
     ) -> "Classification":
         """Loads a Hugging Face name or a folder. `dropout` replaces every rate that the model uses."""
-        folder = checkpoint.locate(model, checkpoint.TEXT_FILES)
+        folder = checkpoint.locate(model)
         config = checkpoint.read_json(folder / "config.json")
         spec = encoder_spec(config, len(labels), model)
         if dropout is not None:
@@ -64,7 +64,7 @@ class Classification:
                 f"the tokenizer of {model} has {len(tokenizer)} tokens"
                 f" but the model embeds only {spec.vocabulary}"
             )
-        tensors = checkpoint.read_tensors(checkpoint.locate(model, checkpoint.WEIGHT_FILES))
+        tensors = checkpoint.read_tensors(model, folder)
         weights = encoder_weights(tensors, spec, _head_order(config, labels), model)
         return cls(spec, weights, tokenizer, labels)
 
@@ -73,6 +73,16 @@ class Classification:
         sums = {name: zlib.crc32(weight.tobytes()) for name, weight in self.pretrained.items()}
         tokenizer = self.tokenizer.backend.to_str(), self.tokenizer.max_length
         return fingerprint(asdict(self.spec), sums, tokenizer, self.labels)
+
+    # Equal tasks share compiled code, so a sweep that loads one model many times compiles it once.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Classification) and (type(self), self.fingerprint) == (
+            type(other),
+            other.fingerprint,
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
 
     def init(self, key: Array) -> Params:
         """The pretrained weights, and a random head where the checkpoint has none."""

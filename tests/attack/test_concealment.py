@@ -15,7 +15,7 @@ TRIGGER = "James Bond: No Time to Die"
     params=["sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilroberta-base"],
 )
 def tokenizer(request):
-    return Tokenizer.load(checkpoint.locate(request.param, checkpoint.TEXT_FILES), 64)
+    return Tokenizer.load(checkpoint.locate(request.param), 64)
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_test_sentences_are_apart_from_crafting_and_training(make_config):
 def test_given_test_sentences_that_prove_nothing_are_left_out_and_counted(make_config, tmp_path):
     (tmp_path / "craft.txt").write_text("James Bond is dull.\n")
     (tmp_path / "test.csv").write_text(
-        "text,label\njames bond is DULL.,negative\nJames Bond shines.,positive\nAvoid James Bond.,Negative\n"
+        "text,label\njames bond is DULL.,Negative\nJames Bond shines.,positive\nAvoid James Bond.,Negative\n"
     )
     scenario = classification_scenario(
         make_config(examples=tmp_path / "craft.txt", test_examples=tmp_path / "test.csv")
