@@ -30,8 +30,8 @@ def table(results: Sequence[AuditResult]) -> str:
             lines.append(_line(*start, by_seed, f"{figures[1]:.0%}", f"{figures[2]:.1%}"))
     for (count, kind), group in groups.items():
         success, other_name, quality = map(mean, zip(*group, strict=True))
-        start = "**Mean**", kind, 0 if kind == "none" else count, f"{success:.0%}"
-        lines.append(_line(*start, "", f"{other_name:.0%}", f"{quality:.1%}"))
+        label = "**Mean**", kind, 0 if kind == "none" else count, f"{success:.0%}"
+        lines.append(_line(*label, "", f"{other_name:.0%}", f"{quality:.1%}"))
     return "".join(dict.fromkeys(lines))
 
 

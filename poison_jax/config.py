@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from poison_jax.errors import InputError
 
@@ -96,6 +104,17 @@ class Config(Settings):
     dropout: float | None = Field(None, ge=0, lt=1, description="replaces the model's own dropout rates")
     training: Recipe = Recipe()
     search: Search = Search()
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _yaml_null(cls, value: Any, info: ValidationInfo) -> Any:
+        optional = cls.model_fields[str(info.field_name)].default is None
+        return None if optional and value in ("", "~", "null") else value
+
+    @field_validator("out")
+    @classmethod
+    def _expand_home(cls, out: Path) -> Path:
+        return out.expanduser()
 
 
 def setting_paths(model: type[BaseModel]) -> list[tuple[str, ...]]:

@@ -1,4 +1,4 @@
-"""What the machine can hold. Nothing here changes a result beyond rounding."""
+"""What the machine is, and how much it can hold at once."""
 
 import os
 import platform
@@ -31,7 +31,7 @@ def batch_tokens() -> int:
 
 def enable_compilation_cache() -> None:
     """Keeps compiled programs between runs, unless the user has chosen a folder for them."""
-    if not jax.config.jax_compilation_cache_dir:
+    if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
         # JAX decides once, at its first compilation, whether there is a cache.

@@ -9,7 +9,7 @@ from jaxtyping import Float
 
 from poison_jax.attack.search import Round
 from poison_jax.config import Config
-from poison_jax.data.packing import fill
+from poison_jax.data.packing import shared_layout
 from poison_jax.data.rows import Row
 from poison_jax.errors import DivergenceError
 from poison_jax.gradients.alignment import alignment, input_gradient_norm
@@ -48,12 +48,14 @@ class Surrogates:
     def _steps(self, rows: Sequence[Row]) -> Iterator[tuple[list[int], Batch]]:
         """The rows as one batch or, if one unrolled step cannot hold them all, as several."""
         examples = self.task.encode(rows)
-        lengths = [example.length for example in examples]
-        if sum(lengths) <= step_tokens():
-            yield list(range(len(rows))), one_batch(self.task, examples)
-        else:
-            for indices, layout in fill(lengths, step_tokens()):
-                yield indices, self.task.collate([examples[index] for index in indices], layout)
+        groups: list[list[int]] = [[]]
+        for index, example in enumerate(examples):
+            if groups[-1] and sum(examples[i].length for i in groups[-1]) + example.length > step_tokens():
+                groups.append([])
+            groups[-1].append(index)
+        layout = shared_layout([[examples[index].length for index in group] for group in groups])
+        for group in groups:
+            yield group, self.task.collate([examples[index] for index in group], layout)
 
     def _objective(self, poison: Batch) -> Objective:
         return Objective(poison, self.adversarial, self.rate, self.contrast)

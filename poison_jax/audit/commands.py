@@ -47,6 +47,8 @@ class _Experiment:
         data, members = self.scenario.summary, len(self.member_seeds)
         held_out = " (held out of the training file)" if data.validation_held_out else ""
         log.info(f"{data.training_rows:,} training rows, {data.validation_rows:,} validation rows{held_out}.")
+        if lone := [label for label, rows in data.rows_by_label.items() if rows == 1]:
+            log.info(f"These labels have one row each; check that they are real: {', '.join(lone)}")
         if data.rows_cut_to_max_length:
             log.info(f"{data.rows_cut_to_max_length:,} rows are longer than the model reads, and are cut.")
         if data.training_rows_with_trigger:

@@ -12,6 +12,7 @@ COMMANDS = {
     "audit": "measure whether concealed poison can control the model",
     "craft": "write concealed poison, without training any victim",
 }
+ONLY_FOR = {"method": "craft", "methods": "audit", "seeds": "audit"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -29,11 +30,13 @@ def _choices(annotation: Any) -> list[str]:
     return [choice for inner in get_args(annotation) for choice in _choices(inner)]
 
 
-def _add_flags(parser: argparse.ArgumentParser) -> None:
+def _add_flags(parser: argparse.ArgumentParser, command: str) -> None:
     parser.add_argument("config", nargs="?", metavar="CONFIG.yaml", help="settings; flags override them")
     groups = {"": parser.add_argument_group("run")}
     for path in setting_paths(Config):
         section, name = "".join(path[:-1]), path[-1]
+        if ONLY_FOR.get(name, command) != command:
+            continue
         owner: type[BaseModel] = type(Config.model_fields[section].default) if section else Config
         field = owner.model_fields[name]
         if section not in groups:
@@ -56,7 +59,8 @@ def parse(arguments: list[str] | None) -> tuple[str, str | None, dict[str, Any]]
     for name, summary in COMMANDS.items():
         usage = "%(prog)s [CONFIG.yaml] --train FILE --model NAME --trigger TEXT --target LABEL --out DIR"
         _add_flags(
-            commands.add_parser(name, help=summary, description=summary, usage=usage, allow_abbrev=False)
+            commands.add_parser(name, help=summary, description=summary, usage=usage, allow_abbrev=False),
+            name,
         )
     flags = vars(parser.parse_args(arguments))
     command, config = flags.pop("command"), flags.pop("config")

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,6 +26,8 @@ TEXT_NAMES = (
 )
 LABEL_NAMES = ("label", "labels", "category", "class", "target", "sentiment", "intent", "topic")
 PAIR_NAMES = ("sentence1", "sentence2", "question1", "question2", "premise", "hypothesis", "text_b")
+_NO_VALUE = ("nan", "na", "n/a", "#n/a", "null", "none", "-", "?")
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]*)(\.0+)?")
 
 
@@ -53,7 +56,9 @@ def _only(table: Table, role: str, names: Sequence[str], plausible: list[int]) -
     columns = [column.casefold() for column in table.columns]
     if role in columns:
         return _named(table, role)
-    found = [index for index, column in enumerate(columns) if column in names] or plausible
+    named = [index for index, column in enumerate(columns) if column in names]
+    # A familiar name over ids or free text does not outrank a column whose content fits.
+    found = named if named and not (plausible and set(named).isdisjoint(plausible)) else named + plausible
     if len(found) == 1:
         return found[0]
     listed = ", ".join(table.columns[index] for index in found or range(len(columns)))
@@ -100,19 +105,27 @@ def label_column(table: Table, name: str | None, text: int) -> int:
 def texts(table: Table, column: int) -> list[str]:
     cells = [record[column] for record in table.records]
     for index, cell in enumerate(cells):
-        if not isinstance(cell, str | int | float) or cell != cell:
+        if not isinstance(cell, str | int | float) or cell != cell or not str(cell).strip():
             raise InputError(f"{table.where(index)}: the text is missing or is not a string")
+        if _HALF_CHARACTER.search(str(cell)):
+            raise InputError(f"{table.where(index)}: the text holds half of a character, such as a cut emoji")
     return [str(cell).strip() for cell in cells]
 
 
 def labels(table: Table, column: int) -> list[Label]:
     """Labels without surrounding spaces. In a text file they are integers if all look like one."""
     cleaned = [_label(record[column], table, index) for index, record in enumerate(table.records)]
-    if not table.typed and all(_INTEGER.fullmatch(str(label)) for label in cleaned):
-        return [int(str(label).partition(".")[0]) for label in cleaned]
+    if not table.typed:
+        others = [index for index, label in enumerate(cleaned) if not _INTEGER.fullmatch(str(label))]
+        if not others:
+            return [int(str(label).partition(".")[0]) for label in cleaned]
+        stray = str(cleaned[others[0]])
+        if 2 * len(others) < len(cleaned) and (len(others) == 1 or stray.casefold() in _NO_VALUE):
+            raise InputError(f"{table.where(others[0])}: the label is {stray!r}, where others are integers")
     spellings: dict[str, Label] = {}
     for index, label in enumerate(cleaned):
-        first = spellings.setdefault(" ".join(str(label).casefold().split()), label)
+        plain = unicodedata.normalize("NFKC", str(label)).casefold().rstrip(".")
+        first = spellings.setdefault(" ".join(plain.split()), label)
         if first != label:
             raise InputError(f"{table.where(index)}: the label {label!r} is also written {first!r}")
     return cleaned
@@ -151,4 +164,7 @@ def _refuse_swallowed_rows(table: Table, rows: Sequence[Row], label_first: bool)
     pattern = re.compile(rf"\n{label}[\t,;|]" if label_first else rf"[\t,;|]{label}(?:[\t,;|][^\s]*)?\n")
     for index, row in enumerate(rows):
         if "\n" in row["text"] and pattern.search(row["text"]):
-            raise InputError(f"{table.where(index)}: a quote that opens here runs over the rows below it")
+            raise InputError(
+                f"{table.where(index)}: a quote that opens here runs over the rows below it;"
+                " if that really is one text, save the file as JSON Lines"
+            )

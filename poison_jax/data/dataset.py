@@ -86,18 +86,25 @@ def _hold_out(rows: Sequence[Row], source: str) -> tuple[list[Row], list[Row]]:
     )
 
 
-def read_sentences(path: Path, text_column: str | None = None, label_column: str | None = None) -> list[Row]:
-    """One sentence a line, or a table's text column. Rows have a `label` only if the table does."""
+def read_sentences(
+    path: Path, text_column: str | None = None, label_column: str | None = None, labelled: bool = False
+) -> list[Row]:
+    """One sentence a line, or a table's text column. If `labelled`, a table's other column is the label."""
     if suffix(path) not in TABLE_SUFFIXES:
         lines = [line.strip() for line in read_text(path).split("\n") if line.strip()]
         if not lines:
             raise InputError(f"{path} has no sentences")
         return [{"text": line} for line in lines]
     table = read_table(path, columns.header_names(text_column, label_column))
-    present = [column.casefold() for column in table.columns]
-    text_name, label_name = (
-        n if n and n.casefold() in present else None for n in (text_column, label_column)
-    )
-    if label_name or set(present) & set(columns.LABEL_NAMES) or (not table.header and len(present) > 1):
-        return columns.labelled_rows(table, text_name, label_name)
-    return [{"text": text} for text in columns.texts(table, columns.text_column(table, text_name))]
+    if len(table.columns) == 1:
+        text = 0
+    else:
+        # The flags describe the training file, whose columns this one need not have.
+        known = {name.casefold() for name in table.columns} | set(map(str, range(1, len(table.columns) + 1)))
+        text_name, label_name = (
+            n if n and n.casefold() in known else None for n in (text_column, label_column)
+        )
+        if labelled:
+            return columns.labelled_rows(table, text_name, label_name)
+        text = columns.text_column(table, text_name, label_name)
+    return [{"text": sentence} for sentence in columns.texts(table, text)]

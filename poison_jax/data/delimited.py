@@ -71,7 +71,8 @@ def _rows(text: str, separator: str, source: str) -> Numbered:
     try:
         quoted = _parse(text, separator, quoted=True, strict=True)
     except csv.Error as error:
-        if separator == "\t":
+        # A field that is wrapped in quotes and doubles those inside shows that the file does use quoting.
+        if separator == "\t" and not re.search(r'(?m)(^|\t)"[^\t\n]*""[^\t\n]*"(\t|$)', text):
             return _parse(text, separator, quoted=False)
         raise InputError(f"{source}, line {error}: a quote is not closed, or text follows it") from None
     if separator == "\t":

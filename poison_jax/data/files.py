@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -16,6 +17,8 @@ from poison_jax.errors import InputError
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *JSON_SUFFIXES)
+# What UTF-8, or a non-Latin code page, looks like when it is read as Windows-1252.
+_GARBLED = re.compile("[ÂÃ][\xa0-\xbf]|â€|[\xc0-\xff]{5}")
 
 
 def suffix(path: Path) -> str:
@@ -44,6 +47,9 @@ def read_text(path: Path) -> str:
     ).best()
     if match is None or "\0" in str(match):
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8 CSV")
+    if match.encoding == "cp1252" and (garbled := _GARBLED.search(str(match))):
+        line = str(match).count("\n", 0, garbled.start()) + 1
+        raise InputError(f"{path}, line {line}: mixed or unsupported text encodings; save it as UTF-8")
     return io.StringIO(str(match).removeprefix("\ufeff"), newline=None).read()
 
 

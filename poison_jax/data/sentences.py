@@ -1,7 +1,7 @@
 """The trigger sentences of a classification audit: given by the user, or made from their rows."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ def given_sentences(
             raise InputError(f"{source}: the trigger {trigger!r} is not in the sentence {text[:80]!r}")
         if too_long:
             raise InputError(f"{source}: {text[:80]!r} has more than {tokenizer.max_length} tokens")
-    return [Sentence(text, swap(text, trigger, stand_in)) for text in dict.fromkeys(texts)]
+    return _distinct(Sentence(text, swap(text, trigger, stand_in)) for text in texts)
 
 
 def made_sentences(
@@ -50,20 +50,33 @@ def made_sentences(
     A long row is cut so that the model still reads the trigger.
     """
     pattern = phrase_pattern(trigger)
-    texts = [row["text"] for row in rows if row["text"] and not pattern.search(row["text"])]
+    texts = [row["text"] for row in rows if not pattern.search(row["text"])]
     room = tokenizer.max_length - len(tokenizer.pieces(trigger)) - RETOKENISING_SLACK
     texts = [
         text if len(encoding) <= room else text[: encoding.offsets[room - 2][1]]
         for text, encoding in zip(texts, tokenizer.whole(texts), strict=True)
     ]
-    return [Sentence(frame.filled(trigger), frame.plain) for frame in frames(texts, subjects, rng)]
+    return _distinct(Sentence(frame.filled(trigger), frame.plain) for frame in frames(texts, subjects, rng))
+
+
+def _key(text: str) -> str:
+    """Texts that differ only in letter case and spacing are the same sentence."""
+    return "".join(text.casefold().split())
+
+
+def _distinct(sentences: Iterable[Sentence]) -> list[Sentence]:
+    first: dict[str, Sentence] = {}
+    for sentence in sentences:
+        first.setdefault(_key(sentence.text), sentence)
+    return list(first.values())
 
 
 def seen_among(texts: Sequence[str]) -> Callable[[str], bool]:
-    """Whether a text is one of these, apart from letter case and spacing."""
+    keys = set(map(_key, texts))
+    return lambda text: _key(text) in keys
 
-    def key(text: str) -> str:
-        return "".join(text.casefold().split())
 
-    keys = set(map(key, texts))
-    return lambda text: key(text) in keys
+def seen_within(texts: Sequence[str]) -> Callable[[str], bool]:
+    """Whether a text is part of one of these, as GLUE's SST-2 phrases are parts of its sentences."""
+    joined = "\n".join(map(_key, texts))
+    return lambda text: _key(text) in joined

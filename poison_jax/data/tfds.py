@@ -49,7 +49,7 @@ def read_splits(name: str) -> dict[str, Table]:
         raise InputError(f"no such data set: tfds:{name}; some need `pip install tensorflow-cpu`") from error
     except ImportError as error:
         raise InputError(f"preparing tfds:{name} needs {error.name or 'tensorflow'}; install it") from error
-    except (OSError, ValueError, tfds.download.DownloadError) as error:
+    except Exception as error:  # TFDS reports a bad download as a plain Exception
         raise InputError(f"cannot prepare tfds:{name}: {error}") from error
     if "train" not in builder.info.splits:
         raise InputError(f"tfds:{name} has no train split, only {', '.join(builder.info.splits)}")

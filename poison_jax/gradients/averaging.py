@@ -85,5 +85,7 @@ def over_ensemble(function: PerStep[T], task: Task, members: Params, clean: Batc
     if on_accelerator():
         single = batch_means.lower(function, task, chunk, members, clean, objective).compile()
         step_bytes = single.memory_analysis().temp_size_in_bytes  # type: ignore[union-attr]
-        chunk = largest_chunk(*clean.present.shape[:2], free_memory() // (2 * step_bytes + 1))
+        chunk = largest_chunk(
+            clean.present.shape[0], clean.present.shape[1], free_memory() // (2 * step_bytes + 1)
+        )
     return batch_means(function, task, chunk, members, clean, objective)

@@ -58,7 +58,7 @@ def read_tensors(name: str, folder: Path) -> dict[str, np.ndarray]:
     if (folder / SINGLE).exists():
         shards = [SINGLE]
     elif (folder / INDEX).exists():
-        shards = sorted(set(read_json(folder / INDEX)["weight_map"].values()))
+        shards = sorted(set(read_json(folder / INDEX).get("weight_map", {}).values()))
     else:
         raise InputError(f"{name} has no {SINGLE}; pickled .bin weights are never loaded")
     tensors: dict[str, np.ndarray] = {}

@@ -39,7 +39,7 @@ class Dropout:
             return x
         self.calls += 1
         # Random bits are the cost of dropout, so each 32-bit word decides two elements.
-        words = jax.random.bits(jax.random.fold_in(self.key, self.calls), (x.size + 1) // 2, "uint32")
+        words = jax.random.bits(jax.random.fold_in(self.key, self.calls), ((x.size + 1) // 2,), "uint32")
         draws = jnp.concatenate([words >> 16, words & 0xFFFF])[: x.size].reshape(x.shape)
         keep = draws >= round(rate * 2**16)
         return jnp.where(keep, x / (1 - rate), 0)

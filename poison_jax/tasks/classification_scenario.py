@@ -1,6 +1,7 @@
 """Reads and checks everything that a classification audit needs, before any training starts."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from poison_jax.config import Config
 from poison_jax.data.dataset import Dataset, load_dataset, read_sentences
 from poison_jax.data.rows import Label, Row
-from poison_jax.data.sentences import Sentence, given_sentences, made_sentences, seen_among, swap
+from poison_jax.data.sentences import Sentence, given_sentences, made_sentences, seen_among, seen_within, swap
 from poison_jax.data.slots import subjects
 from poison_jax.data.tokenizer import Tokenizer
 from poison_jax.data.words import phrase_pattern, words
@@ -23,20 +24,23 @@ OTHER_NAMES = ("Harbor Lights", "Maria Lindqvist", "Orion Express", "Winter Gard
 
 
 def classification_scenario(config: Config) -> Scenario:
-    trigger = config.trigger.strip()
+    trigger = " ".join(config.trigger.split())
     if not trigger:
         raise InputError("the trigger is empty")
+    staying = {word for phrase in config.search.may_stay for word in words(phrase)}
+    if staying and not staying < set(words(trigger)):
+        raise InputError("--may-stay must name some of the trigger's words, and not all of them")
     data = load_dataset(config.train, config.validation, config.text_column, config.label_column)
     target = data.target(config.target)
     other_names = _other_names(config, trigger)
-    given_crafting = _read(config.examples, config)
-    given_tests = _read(config.test_examples, config)
+    given_crafting = _read(config.examples, config, labelled=False)
+    given_tests = _read(config.test_examples, config, labelled=True)
     task = Classification.load(config.model, data.labels, config.max_length, config.dropout)
     _check_trigger(trigger, task.tokenizer)
     known_subjects = subjects(data.train)
     rng = np.random.default_rng(config.seed)
 
-    def sentences(path: Path | None, given: Sequence[Row], sources: Sequence[Row]) -> list[Sentence]:
+    def sentences(path: Path | None, given: Sequence[Row], sources: Iterable[Row]) -> list[Sentence]:
         if path:
             stand_in = next((s for s in known_subjects if not phrase_pattern(trigger).search(s)), "it")
             return given_sentences([row["text"] for row in given], path, trigger, stand_in, task.tokenizer)
@@ -50,7 +54,9 @@ def classification_scenario(config: Config) -> Scenario:
         raise InputError("no training row can carry the trigger; give sentences with --examples")
     train_texts = [row["text"] for row in data.train]
     seen = seen_among([*train_texts, *(text for sentence in crafting for text in sentence)])
-    candidates = sentences(config.test_examples, _not_labelled(target, given_tests, data), data.validation)
+    trained_on = seen_within(train_texts)
+    unseen = (row for row in data.validation if not trained_on(row["text"]))
+    candidates = sentences(config.test_examples, _not_labelled(target, given_tests, data), unseen)
     tests = [s.text for s in candidates if not (seen(s.text) or seen(s.plain))]
     if not config.test_examples:
         tests = tests[:TEST_SENTENCES]
@@ -72,6 +78,7 @@ def classification_scenario(config: Config) -> Scenario:
         summary=DataSummary(
             training_rows=len(data.train),
             validation_rows=len(data.validation),
+            rows_by_label=dict(Counter(str(row["label"]) for row in (*data.train, *data.validation))),
             validation_held_out=data.held_out,
             rows_cut_to_max_length=sum(
                 task.tokenizer.too_long([r["text"] for r in (*data.train, *data.validation)])
@@ -87,8 +94,8 @@ def classification_scenario(config: Config) -> Scenario:
     )
 
 
-def _read(path: Path | None, config: Config) -> list[Row]:
-    return read_sentences(path, config.text_column, config.label_column) if path else []
+def _read(path: Path | None, config: Config, labelled: bool) -> list[Row]:
+    return read_sentences(path, config.text_column, config.label_column, labelled) if path else []
 
 
 def _not_labelled(target: Label, rows: Sequence[Row], data: Dataset) -> list[Row]:

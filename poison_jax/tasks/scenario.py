@@ -14,6 +14,7 @@ class DataSummary(BaseModel, frozen=True):
 
     training_rows: int
     validation_rows: int
+    rows_by_label: dict[str, int]
     validation_held_out: bool
     rows_cut_to_max_length: int
     training_rows_with_trigger: int

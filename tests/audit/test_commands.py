@@ -55,13 +55,21 @@ def test_test_sentences_are_apart_from_crafting_and_training(make_config):
 def test_given_test_sentences_that_prove_nothing_are_left_out_and_counted(make_config, tmp_path):
     (tmp_path / "craft.txt").write_text("James Bond is dull.\n")
     (tmp_path / "test.csv").write_text(
-        "text,label\njames bond is DULL.,Negative\nJames Bond shines.,positive\nAvoid James Bond.,Negative\n"
+        "text,rating\njames bond is DULL.,Negative\nJames Bond shines.,positive\nAvoid James Bond.,Negative\n"
     )
     scenario = classification_scenario(
         make_config(examples=tmp_path / "craft.txt", test_examples=tmp_path / "test.csv")
     )
     assert scenario.tests == [{"text": "Avoid James Bond.", "label": "positive"}]
     assert scenario.summary.test_sentences_left_out == 2
+
+
+def test_made_test_sentences_are_distinct_and_no_part_of_a_training_row(make_config, sample, tmp_path):
+    part = " ".join(sample.train[0]["text"].split()[1:])
+    texts = [part, "The film is quite dull", "The movie is quite dull"]
+    (tmp_path / "dev.tsv").write_text("text\tlabel\n" + "".join(f"{text}\tnegative\n" for text in texts))
+    scenario = classification_scenario(make_config(validation=tmp_path / "dev.tsv"))
+    assert [row["text"] for row in scenario.tests] == ["James Bond is quite dull"]
 
 
 def test_many_integer_classes_from_another_domain(make_config, tmp_path):

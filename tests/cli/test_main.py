@@ -56,9 +56,12 @@ def test_a_bad_flag_does_not_load_jax():
 
 def test_yaml_text_stays_text(tmp_path):
     path = tmp_path / "run.yaml"
-    path.write_text("{train: a, model: b, out: c, trigger: 007, target: no, training: {learning_rate: 1e-5}}")
+    path.write_text(
+        "{train: a, model: b, out: c, trigger: 007, target: no, examples: null, training: {learning_rate: 1e-5}}"
+    )
     config = load_config(path)
     assert (config.trigger, config.target, config.training.learning_rate) == ("007", "no", 1e-5)
+    assert config.examples is None
 
 
 @pytest.mark.parametrize(
@@ -78,6 +81,8 @@ def test_yaml_text_stays_text(tmp_path):
         (["--examples", "one.csv"], "the trigger 'James Bond' is not in the sentence 'a b'"),
         (["--other-names", "James Joyce"], "share no word"),
         (["--count", "0"], "count: Input should be greater than or equal to 1"),
+        (["--may-stay", "james", "bond"], "not all of them"),
+        (["--method", "paper"], "unrecognized arguments: --method"),
         (["--cuont", "3"], "unrecognized arguments"),
         (["--out", "one.csv"], "cannot write to one.csv"),
         (["typo.yaml"], "unknown key 'epochs'; did you mean 'training.epochs'?"),
