@@ -57,7 +57,7 @@ def test_a_bad_flag_does_not_load_jax():
 def test_yaml_text_stays_text(tmp_path):
     path = tmp_path / "run.yaml"
     path.write_text(
-        "{train: a, model: b, out: c, trigger: 007, target: no, examples: null, training: {learning_rate: 1e-5}}"
+        "{train: a, model: b, out: c, trigger: 007, target: no, examples: ~, training: {learning_rate: 1e-5}}"
     )
     config = load_config(path)
     assert (config.trigger, config.target, config.training.learning_rate) == ("007", "no", 1e-5)
