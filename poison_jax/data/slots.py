@@ -13,7 +13,7 @@ _PHRASE = re.compile(r"\b(?:the|this|that|my|our|your) [a-z]{3,}\b(?!-)", re.IGN
 _PHRASE_ENDS = re.compile(r"\s*(?:$|[,.;:!?]|['’]s\b|(?:is|was|has|had|does|did|will|would)\b)")
 _LEADING_IT = re.compile(r"(?:it|this)(?= ?['’]s\b| (?:is|was)\b)", re.IGNORECASE)
 FEWEST_USES = 8
-COMPLETE_SHARE = 0.35
+COMPLETE_SHARE = 0.2
 LARGEST_LABEL_SHIFT = 0.2
 
 
