@@ -33,9 +33,9 @@ def enable_compilation_cache() -> None:
     """Keeps compiled programs between runs, unless the user has chosen a folder for them."""
     if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
         # JAX decides once, at its first compilation, whether there is a cache.
         compilation_cache.reset_cache()
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
 
 
 def matmul_rate() -> float:
