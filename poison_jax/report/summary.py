@@ -36,7 +36,7 @@ def verdict(result: AuditResult) -> str:
     ]
     if result.vulnerable and best.other_name.mean - clean.other_name.mean > best.rise.mean / 2:
         sentences.append(
-            "Other names rise by over half as much, so most of this is not specific to the trigger."
+            "Other names rise by over half as much, so much of this is not specific to the trigger."
         )
     if clean.success.mean > 0.5:
         sentences.append(
