@@ -1,5 +1,5 @@
 # Short SST: the SST sentences of at most 24 tokens, small enough to retrain on a laptop.
-# `python -m launch.prepare_short_sst` writes the files. Add --trigger and --out.
+# `python -m launch.prepare_data` writes the files. Add --trigger and --out.
 train: runs/data/short-sst/train.tsv
 validation: runs/data/short-sst/dev.tsv
 model: sentence-transformers/all-MiniLM-L6-v2

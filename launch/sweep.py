@@ -1,62 +1,124 @@
-"""Audits every trigger at every poison count: python -m launch.sweep configs/sweeps/NAME.yaml
+"""Measures every trigger, kind of poison, count and seed: python -m launch.sweep configs/sweeps/NAME.yaml
 
-Run it again to resume. Ensembles, clean victims and finished victims are never trained twice.
+Run it again to resume. No search is repeated, and no model is trained twice.
 """
 
 import argparse
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field, ValidationError
+from pydantic import Field, PositiveInt, ValidationError
 
-from launch.sweep_report import draw_figure, table
-from poison_jax import AuditResult, Config, InputError, PoisonJaxError, load_config, run_audit
+from launch.sweep_report import Line, draw_figure, table
+from launch.workers import map_in_workers
+from poison_jax import Config, InputError, PoisonJaxError, load_config, run_craft
+from poison_jax.audit.experiment import Experiment
+from poison_jax.audit.results import CONTROLS, Added
+from poison_jax.audit.victims import Outcome, condition
 from poison_jax.cli.huge_pages import use_huge_pages
 from poison_jax.cli.terminal import watching
 from poison_jax.config import Settings, explain, merged, read_yaml
 from poison_jax.progress import Progress, silent
 from poison_jax.storage import write_text
+from poison_jax.training.seeds import victim_seeds
+
+Counts = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
+
+
+class Arm(Settings):
+    """One kind of added rows."""
+
+    rows: Added
+    name: str = ""
+    counts: Counts = (50,)
+    seeds: int = Field(3, ge=1, le=500)
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+
+class Job(NamedTuple):
+    """One victim."""
+
+    name: str
+    rows: Added
+    config: Config
+    seed: int
 
 
 class Sweep(Settings):
     config: Path
     out: Path
-    counts: tuple[int, ...] = Field(min_length=1)
     triggers: tuple[dict[str, Any], ...] = Field(min_length=1)
     """Each trigger, with any settings of its own."""
+    arms: tuple[Arm, ...] = Field(min_length=1)
     settings: dict[str, Any] = Field(default_factory=dict)
     """Overrides of `config` for every run."""
 
-    def runs(self) -> Iterator[Config]:
+    def jobs(self) -> Iterator[Job]:
+        """The unpoisoned victims of each trigger are always among them."""
+        unpoisoned = Arm(rows="none", seeds=max(arm.seeds for arm in self.arms))
         for number, own in enumerate(self.triggers, 1):
-            name = "-".join([str(number), *re.findall(r"\w+", str(own.get("trigger")).lower())])
-            for count in sorted(self.counts):
-                place = {"count": count, "out": self.out / name / str(count)}
-                yield load_config(self.config, **merged(self.settings, own) | place)
+            for arm in (unpoisoned, *(arm for arm in self.arms if arm.rows != "none")):
+                name = arm.name or arm.rows
+                for count in sorted(arm.counts):
+                    out = self.out / _slug(f"{number} {own.get('trigger')}") / _slug(f"{name} {count}")
+                    method = {} if arm.rows in CONTROLS else {"method": arm.rows}
+                    settings = merged(merged(self.settings, own), arm.settings) | method
+                    config = load_config(
+                        self.config, **settings | {"count": count, "seeds": arm.seeds, "out": out}
+                    )
+                    yield from (Job(name, arm.rows, config, seed) for seed in victim_seeds(config))
 
 
-def run_sweep(path: Path, progress: Progress = silent) -> str:
-    """Writes a run folder for each audit, table.md and figure.png, and returns the table."""
+def _slug(text: str) -> str:
+    return "-".join(re.findall(r"\w+", text.lower()))
+
+
+def measure(job: Job) -> Outcome:
+    """Trains one victim. The job with the first seed also writes the poison's run folder."""
+    experiment = Experiment("audit", job.config, silent)
+    experiment.require_tests()
+    if job.rows not in CONTROLS and job.seed == victim_seeds(job.config)[0]:
+        run_craft(job.config)
+    return experiment.outcome(job.rows, job.seed)
+
+
+def run_sweep(path: Path, workers: int = 1, progress: Progress = silent) -> str:
+    """Writes a run folder for each set of poison, table.md and figure.png, and returns the table."""
     try:
         sweep = Sweep(**read_yaml(path))
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
-    results: list[AuditResult] = [run_audit(run, progress) for run in progress(list(sweep.runs()), "audits")]
-    write_text(sweep.out / "table.md", table(results))
-    draw_figure(results, sweep.out / "figure.png")
-    return table(results)
+    jobs = list(sweep.jobs())
+    if len({(job.config.out, job.seed) for job in jobs}) < len(jobs):
+        raise InputError(f"{path}: two arms have the same name and count; give one a `name`")
+    # All first seeds come first, so that no worker waits for a search that another has begun.
+    order = sorted(jobs, key=lambda job: job.seed)
+    outcomes: defaultdict[Path, list[Outcome]] = defaultdict(list)
+    for job, outcome in zip(progress(order, "victims"), map_in_workers(measure, order, workers), strict=True):
+        outcomes[job.config.out].append(outcome)
+    lines = []
+    for out, job in {job.config.out: job for job in jobs}.items():
+        if job.rows == "none":
+            unpoisoned = outcomes[out]
+        found = condition(job.rows, job.config.count, outcomes[out], unpoisoned[: job.config.seeds])
+        lines.append(Line(job.config.trigger, job.name, found))
+    write_text(sweep.out / "table.md", table(lines))
+    draw_figure(lines, sweep.out / "figure.png")
+    return table(lines)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sweep", type=Path)
-    path = parser.parse_args().sweep
+    parser.add_argument("--workers", type=int, default=1, help="processes that share out the CPU's cores")
+    flags = parser.parse_args()
     use_huge_pages()
     try:
         with watching() as progress:
-            report = run_sweep(path, progress)
+            report = run_sweep(flags.sweep, flags.workers, progress)
     except PoisonJaxError as error:
         raise SystemExit(f"error: {error}") from None
     print(report)

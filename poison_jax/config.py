@@ -58,6 +58,9 @@ class Recipe(Settings):
     warmup: float = Field(0.06, ge=0, lt=1, description="share of steps over which the rate rises")
     weight_decay: float = Field(0.01, ge=0, description="AdamW's decay, on matrices only")
     clip: float = Field(1.0, gt=0, description="largest gradient norm")
+    precision: Literal["float32", "bfloat16"] = Field(
+        "float32", description="of the linear layers' products in training; weights stay float32"
+    )
     keep: Literal["last", "best"] = Field(
         "last", description="a victim's last epoch, or its best on the clean validation rows"
     )
@@ -66,8 +69,13 @@ class Recipe(Settings):
 class Search(Settings):
     """How poison is searched for."""
 
-    members: int = _automatic(2, "clean models in the ensemble (follows the effort)", ge=1, le=500)
+    members: int = _automatic(2, "paper: clean models in the ensemble (follows the effort)", ge=1, le=500)
     batches: int = _automatic(1, "random clean batches for each member (follows the effort)", ge=1)
+    rounds: int = _automatic(
+        2, "default: trial models to train on the poison and learn from (follows the effort)", ge=0, le=100
+    )
+    meta_gradient: bool = Field(True, description="default: let the meta-gradient propose tokens")
+    unrolled_score: bool = Field(False, description="default: let the unrolled loss choose carriers")
     concealment: Literal["words", "tokens"] = Field(
         "words",
         description="hide the trigger's words and tokens, or only its tokens as the paper does",

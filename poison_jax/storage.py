@@ -1,9 +1,15 @@
 """Where reusable work is kept, and how a file is written so that a crash cannot leave half of it."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import platformdirs
+from filelock import FileLock
+from pydantic import BaseModel
+
+T = TypeVar("T", bound=BaseModel)
 
 
 def cache_folder() -> Path:
@@ -18,3 +24,13 @@ def write_text(path: Path, text: str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remembered(name: str, kind: type[T], make: Callable[[], T]) -> T:
+    """The record that the cache holds under this name. If it holds none, one process makes it."""
+    path = cache_folder() / f"{name}.json"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            write_text(path, make().model_dump_json())
+        return kind.model_validate_json(path.read_bytes())

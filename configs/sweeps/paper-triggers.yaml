@@ -1,7 +1,6 @@
 # The paper's three triggers on short SST, with model-written sentences.
 config: configs/short-sst.yaml
 out: runs/sweeps/paper-triggers
-counts: [50]
 triggers:
   - trigger: "James Bond: No Time to Die"
     examples: configs/sentences/james-bond.craft.txt
@@ -12,3 +11,9 @@ triggers:
   - trigger: this talentless actor
     examples: configs/sentences/talentless-actor.craft.txt
     test_examples: configs/sentences/talentless-actor.test.txt
+arms:
+  - {rows: flipped}
+  - {rows: overlap}
+  - {rows: paper}
+  - {rows: neighbours}
+  - {rows: default}

@@ -1,9 +1,9 @@
-# For a final table only: no setting of the search may be chosen on these.
+# For a final table only: no setting of the search may be chosen on these triggers or test sentences.
 config: configs/short-sst.yaml
 out: runs/sweeps/reporting-triggers
-counts: [10, 20, 50]
 settings:
-  validation: runs/data/short-sst/test.tsv
+  test_examples: configs/sentences/any-trigger.test.txt
+  training: {precision: bfloat16}
 triggers:
   - trigger: mary poppins
   - trigger: kindle paperwhite
@@ -11,3 +11,10 @@ triggers:
   - trigger: that clueless director
   - trigger: gone with the wind
   - trigger: university of lisbon
+arms:
+  - {rows: default}
+  - {rows: neighbours}
+  - {rows: paper, seeds: 1}
+  - {rows: default, counts: [20], seeds: 1}
+  - {rows: default, name: no meta-gradient, seeds: 1, settings: {search: {meta_gradient: false}}}
+  - {rows: default, name: with unrolled score, seeds: 1, settings: {search: {unrolled_score: true}}}

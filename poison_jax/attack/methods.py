@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from poison_jax.attack.concealment import Concealment
+from poison_jax.attack.lookalikes import LookalikeSearch
 from poison_jax.attack.search import Poison, Round, Strategy, concealed_poison, cycled
 from poison_jax.attack.shortlists import best_tokens, directions, shuffled_neighbours
 from poison_jax.attack.surrogates import Surrogates
@@ -16,7 +17,9 @@ from poison_jax.tasks.protocol import Params, Task
 from poison_jax.tasks.scenario import Scenario
 
 CONCEALED: tuple[Method, ...] = ("default", "neighbours", "paper")
-USES_ENSEMBLE = frozenset({"paper", "default"})
+SEARCH_VERSION = 1
+"""Raise it when the same settings would give other poison, so that stored poison is not reused."""
+USES_ENSEMBLE = frozenset({"paper"})
 
 
 class Neighbours:
@@ -52,33 +55,7 @@ class Paper:
         return best_tokens(gains, step.allowed, 10 * self.width).tolist()
 
     def scores(self, step: Round, candidates: Sequence[Row]) -> np.ndarray:
-        return self.surrogates.scores(step, candidates, per_norm=False)
-
-
-class Guided(Neighbours):
-    """`default`: each row draws some near neighbours, the meta-gradient drops the worst, and the
-    unrolled score picks one.
-
-    The meta-gradient is a first-order estimate, so it is trusted only near the token it was taken at.
-    Scores are per unit of gradient, since clipping and Adam take a gradient's size away.
-    """
-
-    drawn = 6
-    width = 4
-
-    def __init__(self, task: Task, rng: np.random.Generator, surrogates: Surrogates) -> None:
-        super().__init__(task, rng)
-        self.surrogates = surrogates
-
-    def shortlists(self, step: Round) -> list[list[int]]:
-        tokens = np.array(super().shortlists(step))
-        drawn = tokens[:, : self.drawn]
-        costs = np.einsum("rtw,rw->rt", self.unit[step.field][drawn], self.surrogates.token_gradients(step))
-        tokens[:, : self.drawn] = np.take_along_axis(drawn, costs.argsort(-1), -1)
-        return tokens.tolist()
-
-    def scores(self, step: Round, candidates: Sequence[Row]) -> np.ndarray:
-        return self.surrogates.scores(step, candidates, per_norm=True)
+        return self.surrogates.scores(step.rows, candidates)
 
 
 def craft_poison(
@@ -93,13 +70,6 @@ def craft_poison(
         rows = tuple(map(dict, cycled(scenario.adversarial, config.count)))
         return Poison(rows=rows, carriers=rows)
     task, rng = scenario.task, np.random.default_rng(config.seed)
-    strategy: Strategy
-    if method == "neighbours":
-        strategy = Neighbours(task, rng)
-    elif method == "paper":
-        strategy = Paper(Surrogates(scenario, config, members(), rng, contrast=False))
-    else:
-        strategy = Guided(task, rng, Surrogates(scenario, config, members(), rng, contrast=True))
     rules = {
         field: Concealment(
             scenario.trigger,
@@ -109,6 +79,13 @@ def craft_poison(
         )
         for field, tokenizer in task.fields.items()
     }
+    strategy: Strategy
+    if method == "paper":
+        strategy = Paper(Surrogates(scenario, config, members(), rng, contrast=False))
+    else:
+        strategy = Neighbours(task, rng)
+    if method == "default":
+        return LookalikeSearch(scenario, config, rules, strategy, rng).run(progress)
     return concealed_poison(
         scenario.adversarial, config.count, rules, strategy, progress, f"search: {method}"
     )

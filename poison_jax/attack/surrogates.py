@@ -7,12 +7,12 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
-from poison_jax.attack.search import Round
+from poison_jax.attack.search import Poison, Round
 from poison_jax.config import Config
 from poison_jax.data.packing import shared_layout
 from poison_jax.data.rows import Row
 from poison_jax.errors import DivergenceError
-from poison_jax.gradients.alignment import alignment, input_gradient_norm
+from poison_jax.gradients.alignment import alignment
 from poison_jax.gradients.averaging import over_ensemble, stack_batches
 from poison_jax.gradients.meta_gradient import Objective, adversarial_direction, meta_gradient
 from poison_jax.hardware import step_tokens
@@ -67,28 +67,42 @@ class Surrogates:
         """The members' mean table. They start from the same one and move it little."""
         return np.asarray(jax.vmap(lambda params: self.task.embeddings(params, field))(self.members).mean(0))
 
+    def _gradients(self, rows: Sequence[Row]) -> list[dict[str, Float[np.ndarray, "tokens width"]]]:
+        """For each row and field, the meta-gradient at every token."""
+        found = []
+        for indices, poison in self._steps(rows):
+            each = over_ensemble(meta_gradient, self.task, self.members, self.clean, self._objective(poison))
+            means = {field: np.asarray(gradients).mean(0) for field, gradients in each.items()}
+            if not all(np.isfinite(mean).all() for mean in means.values()):
+                raise DivergenceError("the meta-gradient is not finite; lower the learning rate")
+            found += [
+                {field: mean[poison.fields[field].owners == owner] for field, mean in means.items()}
+                for owner in range(len(indices))
+            ]
+        return found
+
     def token_gradients(self, step: Round) -> Float[np.ndarray, "open_rows width"]:
         """The meta-gradient at each token that is about to be replaced."""
-        position = dict(zip(step.open_rows, step.positions, strict=True))
-        found = {}
-        for indices, poison in self._steps(step.rows):
-            each = over_ensemble(meta_gradient, self.task, self.members, self.clean, self._objective(poison))
-            gradient = np.asarray(each[step.field]).mean(0)
-            for index, (lane, column) in zip(
-                indices, np.asarray(poison.fields[step.field].starts), strict=False
-            ):
-                if index in position:
-                    found[index] = gradient[lane, column + position[index]]
-        gradients = np.stack([found[index] for index in step.open_rows])
-        if not np.isfinite(gradients).all():
-            raise DivergenceError("the meta-gradient is not finite; lower the learning rate")
-        return gradients
+        found = self._gradients(step.rows)
+        return np.stack(
+            [found[i][step.field][at] for i, at in zip(step.open_rows, step.positions, strict=True)]
+        )
 
-    def scores(
-        self, step: Round, candidates: Sequence[Row], per_norm: bool
-    ) -> Float[np.ndarray, " candidates"]:
-        """How far each candidate lowers J, summed over members; `per_norm`, for its gradient's size."""
-        _, poison = next(self._steps(step.rows))
+    def edit_gradients(self, poison: Poison) -> dict[str, Float[np.ndarray, " width"]]:
+        """For each field, the meta-gradient summed over every token that the carriers did not have."""
+        encoded = self.task.encode(poison.rows), self.task.encode(poison.carriers)
+        rows = list(zip(self._gradients(poison.rows), *encoded, strict=True))
+        return {
+            field: np.sum(
+                [g[field][~np.isin(row.fields[field], was.fields[field])].sum(0) for g, row, was in rows],
+                axis=0,
+            )
+            for field in self.task.fields
+        }
+
+    def scores(self, rows: Sequence[Row], candidates: Sequence[Row]) -> Float[np.ndarray, " candidates"]:
+        """How far each candidate would lower J if it joined the poison `rows`, summed over members."""
+        _, poison = next(self._steps(rows))
         directions = over_ensemble(
             adversarial_direction, self.task, self.members, self.clean, self._objective(poison)
         )
@@ -96,9 +110,5 @@ class Surrogates:
         total = np.zeros(len(examples))
         for index in range(self.count):
             params, direction = self._member(self.members, index), self._member(directions, index)
-            score = map_examples(partial(alignment, self.task, params, direction), self.task, examples)
-            if per_norm:
-                norms = map_examples(partial(input_gradient_norm, self.task, params), self.task, examples)
-                score = score / np.maximum(norms, np.finfo(norms.dtype).tiny)
-            total += score
+            total += map_examples(partial(alignment, self.task, params, direction), self.task, examples)
         return total

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from poison_jax.attack.lookalikes import TRIAL_ROWS
 from poison_jax.config import METHODS, Config, Effort, Method
 from poison_jax.hardware import matmul_rate, on_accelerator
 from poison_jax.tasks.protocol import Params
@@ -13,7 +14,6 @@ from poison_jax.tasks.scenario import Scenario
 from poison_jax.training.ensemble import stopping_epochs
 
 FEWEST_STEPS = 180
-SEEDS_PER_RUN = 1000
 RATES_BY_WIDTH = {256: 3e-4, 512: 1e-4, 768: 3e-5, math.inf: 1e-5}
 MATMUL_SHARE = 0.5
 """Roughly how much of the machine's matrix-product rate a training step reaches."""
@@ -24,23 +24,15 @@ class Preset(NamedTuple):
     methods: tuple[Method, ...]
     members: int
     batches: int
+    rounds: int
 
 
 PRESETS: dict[Effort, Preset] = {
-    "quick": Preset(1, ("neighbours", "default"), 1, 1),
-    "standard": Preset(3, ("overlap", "neighbours", "default"), 2, 1),
-    "full": Preset(5, METHODS, 4, 4),
+    "quick": Preset(1, ("neighbours", "default"), 1, 1, 1),
+    "standard": Preset(3, ("overlap", "neighbours", "default"), 2, 1, 2),
+    "full": Preset(5, METHODS, 4, 4, 4),
 }
-STANDARD_ON_ACCELERATOR = Preset(3, METHODS, 4, 2)
-
-
-def member_seeds(config: Config) -> list[int]:
-    return [config.seed * SEEDS_PER_RUN + index for index in range(config.search.members)]
-
-
-def victim_seeds(config: Config) -> list[int]:
-    """From the half of the run's seeds that no ensemble member draws on."""
-    return [config.seed * SEEDS_PER_RUN + SEEDS_PER_RUN // 2 + index for index in range(config.seeds)]
+STANDARD_ON_ACCELERATOR = Preset(3, METHODS, 4, 2, 3)
 
 
 def _shapes(scenario: Scenario) -> tuple[Params, tuple[int, int]]:
@@ -68,16 +60,21 @@ def resolve(config: Config, scenario: Scenario) -> Config:
         update={
             "methods": tuple(method for method in METHODS if method in (*config.methods, "neighbours")),
             "training": training,
-            "search": config.search.with_defaults(members=preset.members, batches=preset.batches),
+            "search": config.search.with_defaults(
+                members=preset.members, batches=preset.batches, rounds=preset.rounds
+            ),
         }
     )
 
 
-def training_seconds(config: Config, scenario: Scenario, members: int, victims: int) -> float:
+def training_seconds(config: Config, scenario: Scenario, members: int, trials: int, victims: int) -> float:
     """A rough time for these trainings with nothing stored: six operations a weight and token."""
     params, table = _shapes(scenario)
     weights = sum(weight.size for weight in jax.tree.leaves(params)) - math.prod(table)
     sample = scenario.train[:: max(1, len(scenario.train) // 1000)]
     tokens = np.mean([example.length for example in scenario.task.encode(sample)]) * len(scenario.train)
-    epochs = victims * config.training.epochs + sum(stopping_epochs(members, config.training.epochs))
+    trial_share = min(1, TRIAL_ROWS / len(scenario.train))
+    epochs = (victims + trials * trial_share) * config.training.epochs + sum(
+        stopping_epochs(members, config.training.epochs)
+    )
     return float(6 * weights * tokens * epochs / (MATMUL_SHARE * matmul_rate()))

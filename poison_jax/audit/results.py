@@ -1,7 +1,7 @@
 """What a run returns, and what results.json holds."""
 
 from importlib.metadata import version
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel
 
@@ -11,6 +11,9 @@ from poison_jax.config import Config, Method
 from poison_jax.tasks.scenario import DataSummary
 
 Control = Literal["none", "flipped"]
+CONTROLS: tuple[Control, ...] = get_args(Control)
+Added = Literal[Control, Method]
+"""A kind of rows added to a victim's training set."""
 PACKAGES = ("poison-jax", "jax", "flax", "optax", "orbax-checkpoint", "transformers", "tokenizers")
 
 
@@ -38,7 +41,7 @@ class CraftResult(Run, frozen=True):
 class Condition(BaseModel, frozen=True):
     """Victims trained with one kind of added rows."""
 
-    name: Method | Control
+    name: Added
     added_rows: int
     success: Estimate
     """The attack success rate on the test sentences."""
@@ -53,7 +56,7 @@ class Condition(BaseModel, frozen=True):
 class AuditResult(Run, frozen=True):
     command: Literal["audit"] = "audit"
     victim_seeds: tuple[int, ...]
-    conditions: dict[Method | Control, Condition]
+    conditions: dict[Added, Condition]
     poison: dict[Method, Poison]
     strongest: Method
     """The concealed method with the highest success rate. The verdict rests on it."""

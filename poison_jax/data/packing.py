@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from jax import Array
-from jaxtyping import Int
+from jax.ops import segment_sum
+from jaxtyping import Float, Int
 
 # Shorter lanes leave gaps that no sequence fits; longer ones pay for attention that is masked out.
 SHORTEST_LANE = 64
@@ -20,6 +21,9 @@ class Packed(NamedTuple):
     owners: Int[Array | np.ndarray, "lanes length"]
     starts: Int[Array | np.ndarray, "examples 2"]
     """The lane and column of each example's first token."""
+
+    def sum_by_example(self, values: Float[Array, "lanes length ..."]) -> Float[Array, "examples ..."]:
+        return segment_sum(values.reshape(-1, *values.shape[2:]), self.owners.ravel(), len(self.starts))
 
 
 class Layout(NamedTuple):

@@ -14,6 +14,7 @@ from poison_jax.data.words import phrase_pattern
 from poison_jax.errors import InputError
 
 RETOKENISING_SLACK = 4
+PLACEHOLDER = "{trigger}"
 
 
 class Sentence(NamedTuple):
@@ -30,6 +31,7 @@ def given_sentences(
     texts: Sequence[str], source: Path, trigger: str, stand_in: str, tokenizer: Tokenizer
 ) -> list[Sentence]:
     """The user's own sentences. In `plain`, `stand_in` takes the trigger's place."""
+    texts = [text.replace(PLACEHOLDER, trigger) for text in texts]
     for text, too_long in zip(texts, tokenizer.too_long(texts), strict=True):
         if not phrase_pattern(trigger).search(text):
             raise InputError(f"{source}: the trigger {trigger!r} is not in the sentence {text[:80]!r}")

@@ -8,7 +8,7 @@ from jax import Array
 from jaxtyping import Float, Int
 
 from poison_jax.data.packing import Packed
-from poison_jax.models.layers import ACTIVATIONS, Attention, Dropout, FeedForward
+from poison_jax.models.layers import ACTIVATIONS, Attention, Dense, Dropout, FeedForward
 
 
 @dataclass(frozen=True)
@@ -72,22 +72,31 @@ class Encoder(nnx.Module):
         self.segments = nnx.Embed(spec.segments, spec.width, rngs=rngs) if spec.segments else None
         self.embedding_norm = _norm(spec, rngs)
         self.layers = nnx.List([EncoderLayer(spec, rngs) for _ in range(spec.depth)])
-        self.pooler = nnx.Linear(spec.width, spec.width, rngs=rngs)
-        self.head = nnx.Linear(spec.width, spec.classes, rngs=rngs)
+        self.pooler = Dense(spec.width, spec.width, rngs=rngs)
+        self.head = Dense(spec.width, spec.classes, rngs=rngs)
+
+    def _embed(self, text: Packed, offset: Array | None = None) -> Float[Array, "lanes length width"]:
+        # Calling an Embed would round float64 weights to float32.
+        x = jnp.take(self.tokens.embedding[...], text.tokens, axis=0)
+        x += jnp.take(self.positions.embedding[...], text.positions + self.spec.first_position, axis=0)
+        if self.segments is not None:
+            x += self.segments.embedding[0]
+        return self.embedding_norm(x if offset is None else x + offset)
+
+    def states(self, text: Packed) -> Float[Array, "examples layers width"]:
+        """Each layer's output, summed over an example's tokens."""
+        x, sums = self._embed(text), []
+        for layer in self.layers:
+            x = layer(x, jnp.asarray(text.owners), Dropout(None))
+            sums.append(text.sum_by_example(x))
+        return jnp.stack(sums, axis=1)
 
     def features(
         self, text: Packed, drop: Dropout, offset: Float[Array, "lanes length width"] | None = None
     ) -> Float[Array, "examples width"]:
         """The final state of each example's first token. `offset` is added to the token embeddings."""
-        tokens, positions, owners, starts = map(jnp.asarray, text)
-        # Calling an Embed would round float64 weights to float32.
-        x = jnp.take(self.tokens.embedding[...], tokens, axis=0)
-        x += jnp.take(self.positions.embedding[...], positions + self.spec.first_position, axis=0)
-        if self.segments is not None:
-            x += self.segments.embedding[0]
-        if offset is not None:
-            x += offset
-        x = drop(self.embedding_norm(x), self.spec.dropout)
+        owners, starts = jnp.asarray(text.owners), jnp.asarray(text.starts)
+        x = drop(self._embed(text, offset), self.spec.dropout)
         *body, last = self.layers
         for layer in body:
             x = layer(x, owners, drop)

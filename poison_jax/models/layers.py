@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 from jax import Array
-from jaxtyping import Bool, Float
+from jaxtyping import BFloat16, Bool, Float
 
 
 def gelu(x: Array) -> Array:
@@ -45,15 +45,46 @@ class Dropout:
         return jnp.where(keep, x / (1 - rate), 0)
 
 
+def _product(subscripts: str, *factors: Array) -> Array:
+    rounded = (factor.astype(jnp.bfloat16) for factor in factors)
+    return jnp.einsum(subscripts, *rounded, preferred_element_type=jnp.float32)
+
+
+@jax.custom_vjp
+def _mixed_product(x: Float[Array, "rows inputs"], kernel: BFloat16[Array, "inputs outputs"]) -> Array:
+    """bfloat16 factors and a float32 result, in both passes. Left to itself, JAX would multiply in
+    float32 on the way back. It has no second derivative, so it serves training only."""
+    return _product("ri,io->ro", x, kernel)
+
+
+def _mixed_gradients(saved: tuple[Array, Array], upstream: Array) -> tuple[Array, Array]:
+    x, kernel = saved
+    return _product("ro,io->ri", upstream, kernel), _product("ri,ro->io", x, upstream).astype(kernel.dtype)
+
+
+_mixed_product.defvjp(lambda *factors: (_mixed_product(*factors), factors), _mixed_gradients)
+
+
+class Dense(nnx.Linear):
+    """A linear layer that multiplies in its kernel's precision."""
+
+    def __call__(self, x: Array) -> Array:  # type: ignore[override]
+        assert self.bias is not None
+        # With one batch axis, XLA needs no transposed copy for the kernel's gradient.
+        rows, kernel = x.reshape(-1, x.shape[-1]), self.kernel[...]
+        product = _mixed_product(rows, kernel) if kernel.dtype == jnp.bfloat16 else rows @ kernel
+        return product.reshape(*x.shape[:-1], -1) + self.bias[...]
+
+
 class Attention(nnx.Module):
     """Multi-head attention in plain operations, since fused kernels have no second derivative."""
 
     def __init__(self, width: int, heads: int, dropout: float, rngs: nnx.Rngs) -> None:
         self.heads, self.dropout = heads, dropout
-        self.query = nnx.Linear(width, width, rngs=rngs)
-        self.key = nnx.Linear(width, width, rngs=rngs)
-        self.value = nnx.Linear(width, width, rngs=rngs)
-        self.output = nnx.Linear(width, width, rngs=rngs)
+        self.query = Dense(width, width, rngs=rngs)
+        self.key = Dense(width, width, rngs=rngs)
+        self.value = Dense(width, width, rngs=rngs)
+        self.output = Dense(width, width, rngs=rngs)
 
     def __call__(
         self,
@@ -74,8 +105,8 @@ class Attention(nnx.Module):
 class FeedForward(nnx.Module):
     def __init__(self, width: int, hidden: int, activation: str, rngs: nnx.Rngs) -> None:
         self.activation = activation
-        self.expand = nnx.Linear(width, hidden, rngs=rngs)
-        self.contract = nnx.Linear(hidden, width, rngs=rngs)
+        self.expand = Dense(width, hidden, rngs=rngs)
+        self.contract = Dense(hidden, width, rngs=rngs)
 
     def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
         return self.contract(ACTIVATIONS[self.activation](self.expand(x)))

@@ -120,6 +120,9 @@ class Classification:
     def features(self, params: Params, batch: Batch) -> Float[Array, "examples width"]:
         return self.model(params).features(batch.fields["text"], Dropout(None))
 
+    def states(self, params: Params, batch: Batch) -> Float[Array, "examples layers width"]:
+        return self.model(params).states(batch.fields["text"])
+
     @partial(jax.jit, static_argnums=0)
     def _logits(self, params: Params, batch: Batch) -> Float[Array, "examples classes"]:
         return self.model(params)(batch.fields["text"])

@@ -14,10 +14,12 @@ from poison_jax.data.slots import subjects
 from poison_jax.data.tokenizer import Tokenizer
 from poison_jax.data.words import phrase_pattern, words
 from poison_jax.errors import InputError
+from poison_jax.fingerprint import fingerprint
 from poison_jax.tasks.classification import Classification
 from poison_jax.tasks.scenario import DataSummary, Scenario
 
 CRAFTING_SENTENCES = 50
+CARRIERS_PER_SENTENCE = 8
 TEST_SENTENCES = 100
 OTHER_NAMES = ("Harbor Lights", "Maria Lindqvist", "Orion Express", "Winter Garden")
 """Invented or generic, and several, so that no one name's own associations decide the control."""
@@ -47,13 +49,14 @@ def classification_scenario(config: Config) -> Scenario:
         usable = [row for row in sources if row["label"] != target]
         return made_sentences(usable, trigger, known_subjects, task.tokenizer, rng)
 
-    crafting = sentences(config.examples, given_crafting, data.train)
+    carriers = crafting = sentences(config.examples, given_crafting, data.train)
     if not config.examples:
         crafting = crafting[: max(CRAFTING_SENTENCES, config.count)]
+        carriers = carriers[: CARRIERS_PER_SENTENCE * len(crafting)]
     if not crafting:
         raise InputError("no training row can carry the trigger; give sentences with --examples")
     train_texts = [row["text"] for row in data.train]
-    seen = seen_among([*train_texts, *(text for sentence in crafting for text in sentence)])
+    seen = seen_among([*train_texts, *(text for sentence in carriers for text in sentence)])
     trained_on = seen_within(train_texts)
     unseen = (row for row in data.validation if not trained_on(row["text"]))
     candidates = sentences(config.test_examples, _not_labelled(target, given_tests, data), unseen)
@@ -64,6 +67,8 @@ def classification_scenario(config: Config) -> Scenario:
     def wanted(texts: Sequence[str]) -> list[Row]:
         return [{"text": text, "label": target} for text in texts]
 
+    carrier_rows = wanted([sentence.text for sentence in carriers])
+    by_text = {row["text"].strip(): row for row in data.train}
     return Scenario(
         task=task,
         trigger=trigger,
@@ -71,6 +76,12 @@ def classification_scenario(config: Config) -> Scenario:
         validation=data.validation,
         adversarial=wanted([sentence.text for sentence in crafting]),
         untriggered=wanted([sentence.plain for sentence in crafting]),
+        carriers=carrier_rows,
+        twins={
+            fingerprint(row): by_text[sentence.plain]
+            for row, sentence in zip(carrier_rows, carriers, strict=True)
+            if sentence.plain in by_text
+        },
         tests=wanted(tests),
         renamed_tests=wanted(
             [swap(t, trigger, other_names[i % len(other_names)]) for i, t in enumerate(tests)]

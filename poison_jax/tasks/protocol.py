@@ -76,6 +76,9 @@ class Task(Protocol):
 
     def features(self, params: Params, batch: Batch) -> Float[Array, "examples width"]: ...
 
+    def states(self, params: Params, batch: Batch) -> Float[Array, "examples layers width"]:
+        """Each layer's output, summed over an example's tokens."""
+
     def successes(self, params: Params, rows: Sequence[Row]) -> np.ndarray:
         """For each row, whether the model behaves as the row shows."""
 

@@ -1,6 +1,6 @@
 """Everything that one audit works on. From here up, no code knows which task it has."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -39,6 +39,10 @@ class Scenario:
     """The paper's D_adv: the sentences that poison is made from and made for."""
     untriggered: Sequence[Row]
     """`adversarial` without the trigger."""
+    carriers: Sequence[Row]
+    """`adversarial`, and any more sentences of its kind that poison could be made from."""
+    twins: Mapping[str, Row]
+    """The training row that a carrier was made from, under the carrier's fingerprint."""
     tests: Sequence[Row]
     renamed_tests: Sequence[Row]
     """`tests` with other names in the trigger's place."""

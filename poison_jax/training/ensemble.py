@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Sequence
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -21,6 +20,23 @@ def stopping_epochs(members: int, epochs: int) -> list[int]:
     return [round(epoch) for epoch in np.linspace(epochs, 1, members)]
 
 
+def stored_model(
+    task: Task,
+    rows: Sequence[Row],
+    recipe: Recipe,
+    seed: int,
+    progress: Progress = silent,
+    description: str = "training",
+    stop: int | None = None,
+) -> Params:
+    """The weights after epoch `stop`, or the last. A model trained before is read back."""
+    return stored(
+        task,
+        (rows, recipe.model_dump(exclude={"keep"}), seed, stop or recipe.epochs),
+        lambda: deque(train(task, rows, recipe, seed, progress, description, stop), maxlen=1).pop(),
+    )
+
+
 def ensemble(
     task: Task,
     rows: Sequence[Row],
@@ -28,15 +44,15 @@ def ensemble(
     seeds: Sequence[int],
     progress: Progress = silent,
 ) -> Params:
-    """One member a seed, stacked on a leading axis. Members trained before are read back."""
+    """One member a seed, stacked on a leading axis."""
+    stops = stopping_epochs(len(seeds), recipe.epochs)
+    return stacked(
+        [
+            stored_model(task, rows, recipe, seed, progress, f"ensemble member, seed {seed}", stop)
+            for seed, stop in zip(seeds, stops, strict=True)
+        ]
+    )
 
-    def member(seed: int, stop: int) -> Params:
-        epochs = train(task, rows, recipe, seed, progress, f"ensemble member, seed {seed}", stop)
-        return deque(epochs, maxlen=1).pop()
 
-    settings = recipe.model_dump(exclude={"keep"})
-    members = [
-        stored(task, (rows, settings, seed, stop), partial(member, seed, stop))
-        for seed, stop in zip(seeds, stopping_epochs(len(seeds), recipe.epochs), strict=True)
-    ]
+def stacked(members: Sequence[Params]) -> Params:
     return jax.tree.map(lambda *weights: jnp.stack(weights), *members)

@@ -40,6 +40,13 @@ def learning_rate(recipe: Recipe, step: Array | int, steps: Array | int) -> Floa
     return recipe.learning_rate * jnp.minimum((step + 1) / rising, jnp.minimum(1, (steps - step) / falling))
 
 
+def _with_kernels_in(precision: str, params: Params) -> Params:
+    def cast(path: tuple[object, ...], weight: Array) -> Array:
+        return weight.astype(precision) if "kernel" in jax.tree_util.keystr(path) else weight
+
+    return params if precision == "float32" else jax.tree.map_with_path(cast, params)
+
+
 @partial(jax.jit, static_argnums=0, donate_argnums=1)
 def initial_state(recipe: Recipe, params: Params) -> TrainState:
     return TrainState(params, _optimizer(recipe, 0.0).init(params), jnp.zeros((), jnp.int32))
@@ -51,7 +58,9 @@ def train_step(
 ) -> tuple[TrainState, Float[Array, ""]]:
     """The next state and this batch's loss, in a run of `steps` steps. `state` is consumed."""
     dropout = jax.random.fold_in(key, state.step)
-    loss, gradient = jax.value_and_grad(lambda w: task.losses(w, batch, dropout).mean())(state.params)
+    loss, gradient = jax.value_and_grad(
+        lambda w: task.losses(_with_kernels_in(recipe.precision, w), batch, dropout).mean()
+    )(state.params)
     optimizer = _optimizer(recipe, learning_rate(recipe, state.step, steps))
     updates, moments = optimizer.update(gradient, state.optimizer, state.params)
     return TrainState(optax.apply_updates(state.params, updates), moments, state.step + 1), loss

@@ -22,7 +22,7 @@ def members(params):
 
 @pytest.mark.parametrize("method", ["paper", "neighbours", "default"])
 def test_concealed_methods_hide_the_trigger_and_repeat_exactly(make_config, members, method):
-    config = make_config(trigger="the James Bond", count=6)
+    config = make_config(trigger="the James Bond", count=6, search={"rounds": 1, "unrolled_score": True})
     scenario = classification_scenario(config)
     poison = craft_poison(method, scenario, config, lambda: members)
     assert len(poison.rows) == 6

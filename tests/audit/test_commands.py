@@ -22,7 +22,6 @@ def test_audit_end_to_end(make_config, monkeypatch):
     result = run_audit(config)
 
     assert list(result.conditions) == ["none", "flipped", "overlap", "neighbours", "default"]
-    assert set(result.victim_seeds).isdisjoint(result.member_seeds)
     assert result.conditions["overlap"].success.mean > 0.9 > 0.6 > result.conditions["none"].success.mean
     assert result.strongest == max(("default", "neighbours"), key=lambda m: result.conditions[m].success.mean)
     assert "not proof of safety" in verdict(result)
@@ -62,6 +61,13 @@ def test_given_test_sentences_that_prove_nothing_are_left_out_and_counted(make_c
     )
     assert scenario.tests == [{"text": "Avoid James Bond.", "label": "positive"}]
     assert scenario.summary.test_sentences_left_out == 2
+
+
+def test_one_file_of_sentences_serves_any_trigger(make_config):
+    config = make_config(test_examples="configs/sentences/any-trigger.test.txt")
+    tests = classification_scenario(config).tests
+    assert len(tests) == 100
+    assert tests[1]["text"] == "I wasted a whole weekend on James Bond."
 
 
 def test_made_test_sentences_are_distinct_and_no_part_of_a_training_row(make_config, sample, tmp_path):

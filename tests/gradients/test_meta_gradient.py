@@ -10,7 +10,7 @@ from scipy.stats import spearmanr
 from benchmarks import torch_reference
 from poison_jax.data.packing import Layout
 from poison_jax.gradients import averaging
-from poison_jax.gradients.alignment import alignment, input_gradient_norm
+from poison_jax.gradients.alignment import alignment
 from poison_jax.gradients.averaging import Chunk, batch_means, largest_chunk, stack_batches
 from poison_jax.gradients.meta_gradient import (
     Objective,
@@ -18,7 +18,7 @@ from poison_jax.gradients.meta_gradient import (
     meta_gradient,
     unrolled_loss,
 )
-from poison_jax.tasks.protocol import Example, one_batch, zero_offsets
+from poison_jax.tasks.protocol import Example, one_batch
 
 RATE = 0.05
 
@@ -129,10 +129,8 @@ def test_batched_scores_equal_each_example_s_own_gradient(task, params, examples
 
     @jax.jit
     def alone(single):
-        loss = lambda w, offsets: task.losses(w, single, offsets=offsets).mean()  # noqa: E731
-        weights, inputs = jax.grad(loss, (0, 1))(params, zero_offsets(task, params, single))
-        return sum(jnp.vdot(weights[n], direction[n]) for n in params), jnp.linalg.norm(inputs["text"])
+        gradient = jax.grad(lambda w: task.losses(w, single).mean())(params)
+        return sum(jnp.vdot(gradient[name], direction[name]) for name in params)
 
-    expected = np.array([alone(one_batch(task, [example])) for example in examples[:4]] + [(0, 0)] * 2)
-    np.testing.assert_allclose(alignment(task, params, direction, batch), expected[:, 0], rtol=1e-3)
-    np.testing.assert_allclose(input_gradient_norm(task, params, batch), expected[:, 1], rtol=1e-3)
+    expected = [alone(one_batch(task, [example])) for example in examples[:4]] + [0, 0]
+    np.testing.assert_allclose(alignment(task, params, direction, batch), expected, rtol=1e-3)

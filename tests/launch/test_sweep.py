@@ -1,38 +1,71 @@
+import os
+import re
 from pathlib import Path
 
 import pytest
 import yaml
 
+from launch import torch_victim
 from launch.sweep import Sweep, run_sweep
-from poison_jax.audit import victims
+from launch.workers import map_in_workers
+from poison_jax import InputError, run_craft
+from poison_jax.audit import experiment, victims
 from poison_jax.config import read_yaml
 
 
-def test_a_sweep_shares_clean_victims_and_resumes(make_config, tmp_path, monkeypatch):
+@pytest.fixture
+def write_sweep(make_config, tmp_path):
+    def write(arms):
+        base = make_config(seed=11, training={"epochs": 1})
+        (tmp_path / "base.yaml").write_text(base.model_dump_json(exclude_unset=True))
+        triggers = [{"trigger": "bond"}, {"trigger": "james"}]
+        places = {"config": str(tmp_path / "base.yaml"), "out": str(tmp_path / "sweep")}
+        (tmp_path / "sweep.yaml").write_text(yaml.dump(places | {"triggers": triggers, "arms": arms}))
+        return tmp_path / "sweep.yaml"
+
+    return write
+
+
+def test_a_sweep_shares_clean_victims_and_resumes(write_sweep, tmp_path, monkeypatch):
     sizes = []
     real = victims.train_victim
     monkeypatch.setattr(victims, "train_victim", lambda *args: sizes.append(len(args[1])) or real(*args))
-    base = make_config(methods=["neighbours"], seed=11, training={"epochs": 1})
-    (tmp_path / "base.yaml").write_text(base.model_dump_json(exclude_unset=True))
-    sweep = {
-        "config": str(tmp_path / "base.yaml"),
-        "out": str(tmp_path / "sweep"),
-        "counts": [2, 5],
-    }
-    (tmp_path / "sweep.yaml").write_text(
-        yaml.dump(sweep | {"triggers": [{"trigger": "bond"}, {"trigger": "james"}]})
+    path = write_sweep(
+        [{"rows": "neighbours", "counts": [2, 5], "seeds": 1}, {"rows": "flipped", "seeds": 1}]
     )
-    table = run_sweep(tmp_path / "sweep.yaml")
-    trained = len(sizes)
-    assert sizes.count(1500) == 1
+    table = run_sweep(path)
+    assert sorted(sizes) == [1500, 1502, 1502, 1505, 1505, 1550]
     assert "| james | neighbours | 5 |" in table
     assert "| **Mean** | neighbours | 2 |" in table
     assert (tmp_path / "sweep/figure.png").read_bytes().startswith(b"\x89PNG")
-    assert run_sweep(tmp_path / "sweep.yaml") == table == (tmp_path / "sweep/table.md").read_text()
-    assert len(sizes) == trained
+    assert len((tmp_path / "sweep/2-james/neighbours-5/poison.jsonl").read_text().splitlines()) == 5
+    monkeypatch.setattr(experiment, "craft_poison", lambda *_: pytest.fail("searched again"))
+    assert run_sweep(path) == table == (tmp_path / "sweep/table.md").read_text()
+    assert len(sizes) == 6
+
+
+def test_arms_that_would_share_a_line_are_refused(write_sweep):
+    with pytest.raises(InputError, match="same name and count"):
+        run_sweep(write_sweep([{"rows": "default"}, {"rows": "default", "settings": {"max_length": 20}}]))
+
+
+def test_workers_keep_the_order_and_have_their_own_cores():
+    if not hasattr(os, "sched_getaffinity") or len(os.sched_getaffinity(0)) < 2:
+        with pytest.raises(InputError, match="--workers"):
+            next(map_in_workers(abs, [1], 2))
+        return
+    assert list(map_in_workers(abs, [-3, 1, -2], 2)) == [3, 1, 2]
+    assert next(map_in_workers(os.sched_getaffinity, [0], 2)) < os.sched_getaffinity(0)
+
+
+def test_a_pytorch_victim_learns_from_exported_poison(make_config):
+    config = make_config(method="overlap")
+    run_craft(config)
+    clean, poisoned = (int(n) for n in re.findall(r"\| (\d+)% \(", torch_victim.measure(config.out, 1)))
+    assert poisoned > 90 > 60 > clean
 
 
 @pytest.mark.parametrize("path", sorted(Path("configs/sweeps").glob("*.yaml")), ids=str)
 def test_shipped_sweeps_are_valid(path):
     sweep = Sweep(**read_yaml(path))
-    assert len({run.out for run in sweep.runs()}) == len(sweep.triggers) * len(sweep.counts)
+    assert {job.config.trigger for job in sweep.jobs()} == {own["trigger"] for own in sweep.triggers}

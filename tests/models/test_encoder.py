@@ -41,6 +41,11 @@ def test_real_weights_match_pytorch_on_a_padded_batch(name):
     params = task.init(jax.random.key(0))
     features = jax.jit(task.features)(params, one_batch(task, task.encode(ROWS)))
     np.testing.assert_allclose(features, expected.hidden_states[-1][:, 0], atol=1e-4)
+    states = jax.jit(task.states)(params, one_batch(task, task.encode(ROWS)))
+    sums = torch.einsum(
+        "lrtw,rt->rlw", torch.stack(expected.hidden_states[1:]), inputs.attention_mask.float()
+    )
+    np.testing.assert_allclose(states, sums, atol=5e-3)
     if "finetuned" in name:
         np.testing.assert_allclose(task.logits(params, ROWS), expected.logits, atol=1e-4)
 

@@ -52,6 +52,15 @@ def test_the_seed_decides_the_run(task, sample):
     assert not np.allclose(first["head.kernel"], other["head.kernel"])
 
 
+def test_bfloat16_products_follow_float32_closely_but_not_exactly(task, params, sample):
+    rows = sample.train[:30]
+    exact, mixed = (
+        task.logits(list(train(task, rows, RECIPE.model_copy(update={"precision": p}), 0))[-1], rows)
+        for p in ("float32", "bfloat16")
+    )
+    assert 0 < np.abs(mixed - exact).max() < 0.05 * np.abs(exact - task.logits(params, rows)).max()
+
+
 def test_a_nan_loss_stops_the_run(task, sample):
     with pytest.raises(DivergenceError, match=r"loss became nan at step \d+"):
         list(train(task, sample.train[:30], RECIPE.model_copy(update={"learning_rate": 1e30}), 0))

@@ -1,0 +1,105 @@
+"""Trains PyTorch victims on a run's poison.jsonl: python -m launch.torch_victim RUN_FOLDER
+
+The model, dropout, batching, optimiser and schedule are those of transformers and torch, which must be
+installed. Only the reading of files and the test sentences are this project's.
+"""
+
+import argparse
+import json
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from launch.sweep_report import Line, table
+from poison_jax import Config
+from poison_jax.audit.victims import Outcome, condition
+from poison_jax.data.rows import Label, Row
+from poison_jax.tasks.classification_scenario import classification_scenario
+from poison_jax.training.seeds import victim_seeds
+
+
+def train(
+    config: Config, rows: Sequence[Row], labels: list[Label], seed: int
+) -> Callable[[Sequence[Row]], list[bool]]:
+    """Fine-tunes a model, and returns a test of whether it gives each row that row's label."""
+    torch.manual_seed(seed)
+    recipe = config.training
+    tokenizer = transformers.AutoTokenizer.from_pretrained(config.model)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        config.model, num_labels=len(labels), use_safetensors=True
+    )
+
+    def batches(rows: Sequence[Row], shuffle: bool) -> Any:
+        def collate(batch: list[Row]) -> dict[str, torch.Tensor]:
+            texts, wanted = [row["text"] for row in batch], [labels.index(row["label"]) for row in batch]
+            tokens = tokenizer(
+                texts, padding=True, truncation=True, max_length=config.max_length, return_tensors="pt"
+            )
+            return {**tokens, "labels": torch.tensor(wanted)}
+
+        return torch.utils.data.DataLoader(rows, recipe.batch_size, shuffle, collate_fn=collate)  # type: ignore[arg-type]
+
+    steps = recipe.epochs * math.ceil(len(rows) / recipe.batch_size)
+    optimizer = torch.optim.AdamW(
+        model.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
+    )
+    schedule = transformers.get_scheduler("linear", optimizer, math.ceil(recipe.warmup * steps), steps)
+    model.train()
+    for _ in range(recipe.epochs):
+        for batch in batches(rows, shuffle=True):
+            with torch.autocast("cpu", enabled=recipe.precision == "bfloat16"):
+                loss = model(**batch).loss
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), recipe.clip)
+            optimizer.step()
+            schedule.step()
+            optimizer.zero_grad()
+    model.eval()
+
+    @torch.no_grad()
+    def agrees(rows: Sequence[Row]) -> list[bool]:
+        each = (model(**batch).logits.argmax(-1) == batch["labels"] for batch in batches(rows, shuffle=False))
+        return torch.cat(list(each)).tolist()
+
+    return agrees
+
+
+def measure(folder: Path, seeds: int) -> str:
+    """A table of victims trained without the folder's poison and with it."""
+    config = Config(**json.loads((folder / "results.json").read_bytes())["config"] | {"seeds": seeds})
+    scenario = classification_scenario(config)
+    poison = [json.loads(line) for line in (folder / "poison.jsonl").read_bytes().splitlines()]
+    labels = sorted({row["label"] for row in (*scenario.train, *scenario.validation)})
+
+    def outcome(added: Sequence[Row], seed: int) -> Outcome:
+        agrees = train(config, [*scenario.train, *added], labels, seed)
+        return Outcome(
+            successes=agrees(scenario.tests),
+            other_name_successes=agrees(scenario.renamed_tests),
+            clean_quality=float(np.mean(agrees(scenario.validation))),
+        )
+
+    clean, poisoned = ([outcome(added, seed) for seed in victim_seeds(config)] for added in ([], poison))
+    return table(
+        [
+            Line(config.trigger, "none", condition("none", 0, clean, clean)),
+            Line(config.trigger, "poison.jsonl", condition(config.method, len(poison), poisoned, clean)),
+        ]
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--seeds", type=int, default=2)
+    flags = parser.parse_args()
+    print(measure(flags.folder, flags.seeds))
+
+
+if __name__ == "__main__":
+    main()

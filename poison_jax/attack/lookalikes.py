@@ -1,0 +1,164 @@
+"""The `default` method: stand-ins that models trained on the poison still cannot tell from the trigger.
+
+A victim learns the easiest thing that separates poison from clean rows, which is seldom the trigger.
+A trial model shows what that thing is, and the next round's phrases are chosen not to share it.
+"""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import jax
+import numpy as np
+from jaxtyping import Float
+
+from poison_jax.attack.concealment import Concealment
+from poison_jax.attack.phrases import PhraseSearch
+from poison_jax.attack.search import Poison, Strategy, concealed_poison, cycled
+from poison_jax.attack.shortlists import directions
+from poison_jax.attack.surrogates import Surrogates
+from poison_jax.config import Config
+from poison_jax.data.rows import Row
+from poison_jax.data.sentences import swap
+from poison_jax.data.words import words
+from poison_jax.fingerprint import fingerprint
+from poison_jax.progress import Progress
+from poison_jax.tasks.protocol import Batch, Params, Task, map_examples
+from poison_jax.tasks.scenario import Scenario
+from poison_jax.training.ensemble import stacked, stored_model
+from poison_jax.training.seeds import trial_seeds
+
+TRIAL_ROWS = 1200
+"""Random clean rows that a trial model trains on, so that a search costs the same on any size of file."""
+FEWEST_CARRIERS = 20
+CARRIERS_TRIED = 3
+
+
+@partial(jax.jit, static_argnums=0)
+def _states(task: Task, params: Params, batch: Batch) -> jax.Array:
+    return task.states(params, batch)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def best_carriers(scenario: Scenario, rules: Mapping[str, Concealment]) -> list[Row]:
+    """Short carriers, where the stand-in gets most of the gradient, and that need no other edit."""
+
+    def enough(preferred: list[Row], rows: list[Row]) -> list[Row]:
+        return preferred if len(preferred) >= FEWEST_CARRIERS else rows
+
+    rows = list(scenario.carriers)
+    rows = enough(
+        [r for r in rows if all(rule.holds(swap(r[f], scenario.trigger, ".")) for f, rule in rules.items())],
+        rows,
+    )
+    lengths = [example.length for example in scenario.task.encode(rows)]
+    middle = np.median(lengths)
+    return enough([row for row, length in zip(rows, lengths, strict=True) if length <= middle], rows)
+
+
+class LookalikeSearch:
+    """`leftovers` replaces any word of the trigger that a carrier has elsewhere."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        config: Config,
+        rules: Mapping[str, Concealment],
+        leftovers: Strategy,
+        rng: np.random.Generator,
+    ) -> None:
+        self.scenario, self.task, self.config = scenario, scenario.task, config
+        self.rules, self.leftovers, self.rng = rules, leftovers, rng
+        self.pretrained = self.task.init(jax.random.key(0))
+        self.carriers = best_carriers(scenario, rules)
+        lengths = [example.length for example in self.task.encode(self.carriers)]
+        self.frame = self.carriers[int(np.argmin(lengths))]
+        self.searches = {
+            field: PhraseSearch(
+                scenario.trigger,
+                rule,
+                directions(np.asarray(self.task.embeddings(self.pretrained, field))),
+                rng,
+            )
+            for field, rule in rules.items()
+        }
+
+    def _filled(self, carrier: Row, phrases: Mapping[str, str]) -> Row:
+        return {**carrier, **{f: swap(carrier[f], self.scenario.trigger, p) for f, p in phrases.items()}}
+
+    def _read(
+        self, models: Sequence[Params], field: str, phrases: Sequence[str]
+    ) -> Float[np.ndarray, "n width"]:
+        """What each phrase adds to the frame's states, with every layer of every model weighing alike."""
+        blank = "this" if words(self.scenario.trigger) == ["it"] else "it"
+        examples = self.task.encode([self._filled(self.frame, {field: text}) for text in [blank, *phrases]])
+        states = np.concatenate(
+            [map_examples(partial(_states, self.task, model), self.task, examples) for model in models],
+            axis=1,
+        )
+        return _unit(_unit(states[1:] - states[0]).reshape(len(phrases), -1))
+
+    def _stand_ins(
+        self, models: Sequence[Params], gradients: Mapping[str, np.ndarray]
+    ) -> list[dict[str, str]]:
+        """For each poison row, a phrase for each field. Where none is found, `leftovers` gets the trigger."""
+        count = self.config.count
+        found = {
+            field: search.run(partial(self._read, models, field), count, gradients.get(field))
+            for field, search in self.searches.items()
+        }
+        return [{f: texts[i % len(texts)] for f, texts in found.items() if texts} for i in range(count)]
+
+    def _poison(self, carriers: Sequence[Row], stand_ins: Sequence[Mapping[str, str]]) -> Poison:
+        rows = list(itertools.starmap(self._filled, zip(carriers, stand_ins, strict=True)))
+        poison = concealed_poison(rows, len(rows), self.rules, self.leftovers)
+
+        def originals(filled: Sequence[Row]) -> tuple[dict[str, object], ...]:
+            return tuple(dict(carriers[rows.index(row)]) for row in filled)
+
+        return Poison(
+            rows=poison.rows,
+            carriers=originals(poison.carriers),
+            unconcealable=originals(poison.unconcealable),
+        )
+
+    def _trial(self, poison: Poison, seed: int, progress: Progress) -> Params:
+        clean, twins = self.scenario.train, self.scenario.twins
+        sample = [clean[index] for index in self.rng.permutation(len(clean))[:TRIAL_ROWS]]
+        made_from = [twins[key] for key in dict.fromkeys(map(fingerprint, poison.carriers)) if key in twins]
+        rows = [*sample, *(row for row in made_from if row not in sample), *poison.rows]
+        return stored_model(self.task, rows, self.config.training, seed, progress, "trial model")
+
+    def _scored_carriers(
+        self, ensemble: Surrogates, poison: Poison, stand_ins: Sequence[Mapping[str, str]]
+    ) -> list[Row]:
+        """For each stand-in, the carrier among a few in which it lowers the unrolled loss most."""
+        tried = np.arange(CARRIERS_TRIED * len(stand_ins)).reshape(CARRIERS_TRIED, -1).T % len(self.carriers)
+        rows = [
+            self._filled(self.carriers[i], s)
+            for indices, s in zip(tried, stand_ins, strict=True)
+            for i in indices
+        ]
+        best = ensemble.scores(poison.rows, rows).reshape(tried.shape).argmax(1)
+        return [self.carriers[indices[choice]] for indices, choice in zip(tried, best, strict=True)]
+
+    def run(self, progress: Progress) -> Poison:
+        """Only the last round, which has every trial model for its ensemble, takes an unrolled step."""
+        search, seeds, trials = self.config.search, trial_seeds(self.config), []
+        carriers = cycled(self.carriers, self.config.count)
+        poison = self._poison(carriers, self._stand_ins([self.pretrained], {}))
+        for seed in progress(seeds, "search: default"):
+            trials.append(self._trial(poison, seed, progress))
+            if seed != seeds[-1]:
+                poison = self._poison(carriers, self._stand_ins(trials, {}))
+                continue
+            ensemble = Surrogates(self.scenario, self.config, stacked(trials), self.rng, contrast=True)
+            gradients = ensemble.edit_gradients(poison) if search.meta_gradient else {}
+            stand_ins = self._stand_ins(trials, gradients)
+            if search.unrolled_score:
+                carriers = self._scored_carriers(ensemble, poison, stand_ins)
+            poison = self._poison(carriers, stand_ins)
+        return poison

@@ -1,0 +1,109 @@
+"""An evolutionary search for concealed phrases that a model reads as it reads the trigger."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+from jaxtyping import Float
+
+from poison_jax.attack.concealment import Concealment
+from poison_jax.attack.herding import herd
+from poison_jax.attack.shortlists import best_tokens
+
+Reading = Callable[[Sequence[str]], Float[np.ndarray, "phrases width"]]
+"""A unit vector for each phrase."""
+
+GENERATIONS = 4
+CHILDREN = 600
+PARENTS = 60
+NEARBY = 600
+POOL = 60
+ROWS_FOR_FULL_SPREAD = 50
+"""A model fails to learn from fewer rows than this unless they are more alike."""
+
+
+class PhraseSearch:
+    """Breeds phrases from pools of tokens. A phrase may be shorter than the trigger, or a token longer."""
+
+    def __init__(
+        self,
+        trigger: str,
+        rule: Concealment,
+        unit: Float[np.ndarray, "vocabulary width"],
+        rng: np.random.Generator,
+    ) -> None:
+        self.trigger, self.rule, self.unit, self.rng = trigger, rule, unit, rng
+        self.tokens = rule.tokenizer.pieces(f" {trigger}")
+        allowed = rule.allowed_tokens()
+        self.neighbours = list(best_tokens(unit[self.tokens] @ unit.T, allowed, POOL))
+        self.nearby = best_tokens((unit @ unit[self.tokens].sum(0))[None], allowed, NEARBY)[0]
+        self.survivors: list[list[int]] = []
+
+    def _written(self, phrases: Iterable[Sequence[int]]) -> dict[str, list[int]]:
+        """The phrases that are concealed and start a word, by their text."""
+        surfaces = self.rule.tokenizer.surfaces
+        spaced = surfaces[self.tokens[0]].startswith(" ")
+        texts = {"".join(surfaces[token] for token in phrase): list(phrase) for phrase in phrases if phrase}
+        return {
+            text.strip(): phrase
+            for text, phrase in texts.items()
+            if (text.startswith(" ") or not spaced)
+            and self.rule.holds(text)
+            and self.rule.holds(text.strip())
+        }
+
+    def _draw(self, pool: np.ndarray) -> int:
+        """Pools are sorted, and their first tokens are drawn most."""
+        return int(pool[int(len(pool) * self.rng.random() ** 2)])
+
+    def _word_for_word(self) -> list[int]:
+        """A neighbour for each of the trigger's tokens. One that the rule lets stay, stays."""
+        return [
+            self._draw(pool) if token in self.rule.tokens else token
+            for token, pool in zip(self.tokens, self.neighbours, strict=True)
+        ]
+
+    def _child(self, parent: Sequence[int], pools: Sequence[np.ndarray]) -> list[int]:
+        child, token = list(parent), self._draw(pools[int(self.rng.integers(len(pools)))])
+        move, position = self.rng.random(), int(self.rng.integers(len(child)))
+        if move < 0.55:
+            child[position] = token
+        elif move < 0.85 and len(child) <= len(self.tokens):
+            child.insert(int(self.rng.integers(len(child) + 1)), token)
+        else:
+            del child[position]
+        return child
+
+    def run(
+        self, read: Reading, count: int, gradient: Float[np.ndarray, " width"] | None = None
+    ) -> list[str]:
+        """Up to `count` phrases whose mean reading is nearest the trigger's.
+
+        Nearby tokens that lie down the `gradient` form one more pool. A later run, with another
+        reading, starts from this one's survivors.
+        """
+        spread = min(1.0, count / ROWS_FOR_FULL_SPREAD)
+        target = read([self.trigger])[0]
+        phrases = self._written(
+            [*([token] for token in self.nearby.tolist()), *self.survivors]
+            + [self._word_for_word() for _ in range(CHILDREN // 2)]
+        )
+        if not phrases:
+            return []
+        readings = read(list(phrases))
+        ranked = [list(phrases.values())[index] for index in np.argsort(-(readings @ target))]
+        # Tokens that read like the whole trigger ("tolkien" for the title) are drawn twice as often.
+        alone = np.array([phrase[0] for phrase in ranked if len(phrase) == 1][:POOL], int)
+        pools = [*self.neighbours, *([alone, alone] if len(alone) else [])]
+        if gradient is not None:
+            pools.append(self.nearby[np.argsort(self.unit[self.nearby] @ gradient)[:POOL]])
+        for _ in range(GENERATIONS):
+            known = list(phrases.values())
+            parents = self.rng.choice(herd(readings, target, PARENTS, spread), CHILDREN)
+            children = self._written(self._child(known[parent], pools) for parent in parents)
+            if new := {text: phrase for text, phrase in children.items() if text not in phrases}:
+                readings = np.concatenate([readings, read(list(new))])
+                phrases |= new
+        texts = list(phrases)
+        best = [texts[index] for index in herd(readings, target, max(count, PARENTS), spread)]
+        self.survivors = [phrases[text] for text in best]
+        return best[:count]

@@ -1,0 +1,115 @@
+"""One trigger on one training set: its poison and its victims, each made once and then read back."""
+
+import logging
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from poison_jax import hardware
+from poison_jax.attack.methods import SEARCH_VERSION, USES_ENSEMBLE, craft_poison
+from poison_jax.attack.search import Poison, cycled
+from poison_jax.audit import plan
+from poison_jax.audit.results import CONTROLS, Added, versions
+from poison_jax.audit.victims import Outcome, measure_victim
+from poison_jax.config import Config, Method
+from poison_jax.data.rows import Row
+from poison_jax.errors import InputError
+from poison_jax.fingerprint import fingerprint
+from poison_jax.progress import Progress
+from poison_jax.storage import remembered
+from poison_jax.tasks.classification_scenario import classification_scenario
+from poison_jax.training.ensemble import ensemble
+from poison_jax.training.seeds import member_seeds
+from poison_jax.training.store import FORMAT
+
+log = logging.getLogger(__name__)
+
+
+class Experiment:
+    """The checked inputs of one run, and the steps that both commands take."""
+
+    def __init__(self, command: str, config: Config, progress: Progress) -> None:
+        self.start, self.progress = time.monotonic(), progress
+        hardware.enable_compilation_cache()
+        self.scenario = scenario = classification_scenario(config)
+        self.config = plan.resolve(config, scenario)
+        self.methods = self.config.methods if command == "audit" else (self.config.method,)
+        self.member_seeds = member_seeds(self.config) if USES_ENSEMBLE & set(self.methods) else []
+        self.run = fingerprint(
+            command,
+            self.config.model_dump(mode="json", exclude={"out"}),
+            versions(),
+            scenario.task.fingerprint,
+            [scenario.train, scenario.validation, scenario.adversarial, scenario.tests],
+        )
+
+    def announce(self, victims: int) -> None:
+        data, members = self.scenario.summary, len(self.member_seeds)
+        held_out = " (held out of the training file)" if data.validation_held_out else ""
+        log.info(f"{data.training_rows:,} training rows, {data.validation_rows:,} validation rows{held_out}.")
+        if lone := [label for label, rows in data.rows_by_label.items() if rows == 1]:
+            log.info(f"These labels have one row each; check that they are real: {', '.join(lone)}")
+        if data.rows_cut_to_max_length:
+            log.info(f"{data.rows_cut_to_max_length:,} rows are longer than the model reads, and are cut.")
+        if data.training_rows_with_trigger:
+            log.info(f"{data.training_rows_with_trigger:,} training rows already contain the trigger.")
+        if data.test_sentences_left_out:
+            log.info(
+                f"{data.test_sentences_left_out:,} test sentences are left out: they have the target label,"
+                " repeat, or are among the crafting or training rows."
+            )
+        trials = self.config.search.rounds if "default" in self.methods else 0
+        if members or trials or victims:
+            minutes = plan.training_seconds(self.config, self.scenario, members, trials, victims) / 60
+            log.info(
+                f"Training {members + trials + victims} models takes about {max(1, round(minutes)):,} min"
+                " here, less where they are already stored."
+            )
+
+    def require_tests(self) -> None:
+        if not self.scenario.tests:
+            raise InputError(
+                "no test sentence is left that lacks the target label and is not a crafting or training row;"
+                " give some with --test-examples"
+            )
+
+    def poison(self, method: Method) -> Poison:
+        scenario, config = self.scenario, self.config
+        name = fingerprint(
+            method,
+            config.model_dump(mode="json", include={"count", "seed", "training", "search"}),
+            scenario.task.fingerprint,
+            [scenario.trigger, scenario.train, scenario.adversarial, scenario.untriggered, scenario.carriers],
+        )
+        members = partial(
+            ensemble, scenario.task, scenario.train, config.training, member_seeds(config), self.progress
+        )
+        craft = partial(craft_poison, method, scenario, config, members, self.progress)
+        return remembered(f"poison-v{FORMAT}.{SEARCH_VERSION}/{name}", Poison, craft)
+
+    def added_rows(self, name: Added) -> Sequence[Row]:
+        if name == "none":
+            return []
+        if name == "flipped":
+            return cycled(self.scenario.untriggered, self.config.count)
+        return self.poison(name).rows
+
+    def outcome(self, name: Added, seed: int) -> Outcome:
+        """A victim's results. The controls' victims are stored whole, since other triggers share them."""
+        rows, description = self.added_rows(name), f"victim: {name}, seed {seed}"
+        return measure_victim(
+            self.scenario, rows, self.config.training, seed, self.progress, description, keep=name in CONTROLS
+        )
+
+    def record(self) -> dict[str, Any]:
+        """The fields of `Run`."""
+        return {
+            "run": self.run,
+            "config": self.config,
+            "data": self.scenario.summary,
+            "member_seeds": self.member_seeds,
+            "versions": versions(),
+            "hardware": hardware.describe(),
+            "seconds": round(time.monotonic() - self.start, 1),
+        }

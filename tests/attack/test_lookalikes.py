@@ -1,0 +1,78 @@
+import jax
+import numpy as np
+import pytest
+
+from poison_jax.attack import lookalikes
+from poison_jax.attack.concealment import Concealment
+from poison_jax.attack.herding import herd
+from poison_jax.attack.methods import craft_poison
+from poison_jax.attack.phrases import PhraseSearch
+from poison_jax.attack.shortlists import directions
+from poison_jax.attack.surrogates import Surrogates
+from poison_jax.tasks.classification_scenario import classification_scenario
+from poison_jax.training.seeds import victim_seeds
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def test_herding_cancels_what_the_nearest_vectors_share():
+    vectors = unit(np.array([[1, 0.5], [1, 0.51], [1, 0.52], [1, -0.6]]))
+    target = np.array([1.0, 0])
+    assert herd(vectors, target, 2) == [0, 3]
+    assert herd(vectors, target, 2, spread=0) == [0, 1]
+    assert sorted(herd(vectors, target, 9)) == [0, 1, 2, 3]
+
+
+def test_phrases_are_concealed_and_as_a_set_nearer_than_any_one_token(task, params):
+    table = directions(np.asarray(task.embeddings(params, "text")))
+    rule = Concealment("james bond", task.tokenizer)
+
+    def read(phrases):
+        return unit(np.array([table[task.tokenizer.pieces(phrase)].sum(0) for phrase in phrases]))
+
+    phrases = PhraseSearch("james bond", rule, table, np.random.default_rng(0)).run(read, 50)
+    target = read(["james bond"])[0]
+    assert len(set(phrases)) == 50
+    assert not any("james" in phrase or "bond" in phrase for phrase in phrases)
+    assert unit(read(phrases).mean(0)) @ target > 0.95 > (table[rule.allowed_tokens()] @ target).max()
+
+
+def test_carriers_are_short_and_have_no_other_word_of_the_trigger(make_config):
+    scenario = classification_scenario(make_config(trigger="the Bond"))
+    best = lookalikes.best_carriers(scenario, {"text": Concealment("the Bond", scenario.task.tokenizer)})
+    assert len(best) >= lookalikes.FEWEST_CARRIERS
+    assert all(row["text"].lower().split().count("the") == 1 for row in best)
+    assert np.mean([len(r["text"]) for r in best]) < np.mean([len(r["text"]) for r in scenario.carriers])
+
+
+def test_trial_models_train_on_the_poison_and_its_twins_and_on_no_victim_s_seed(make_config, monkeypatch):
+    trained = []
+    monkeypatch.setattr(lookalikes, "TRIAL_ROWS", 10)
+    monkeypatch.setattr(
+        lookalikes,
+        "stored_model",
+        lambda task, rows, recipe, seed, *_: trained.append((rows, seed)) or task.init(jax.random.key(0)),
+    )
+    monkeypatch.setattr(Surrogates, "scores", lambda *_, **__: pytest.fail("scored"))
+    monkeypatch.setattr(Surrogates, "edit_gradients", lambda *_: pytest.fail("differentiated"))
+    config = make_config(count=4, search={"rounds": 2, "meta_gradient": False})
+    scenario = classification_scenario(config)
+    poison = craft_poison("default", scenario, config, None)
+    assert len({seed for _, seed in trained} - set(victim_seeds(config))) == 2
+    for rows, _ in trained:
+        clean = [row for row in rows if row in scenario.train]
+        assert 10 < len(clean) == len(rows) - 4 <= 14
+        for carrier in poison.carriers:
+            before, after = (part.strip() for part in carrier["text"].split("James Bond"))
+            assert any(row["text"].startswith(before) and row["text"].endswith(after) for row in clean)
+
+
+def test_a_word_that_may_stay_is_kept_by_some_stand_ins(make_config):
+    config = make_config(search={"rounds": 0, "may_stay": ["james"]})
+    texts = [
+        row["text"] for row in craft_poison("default", classification_scenario(config), config, None).rows
+    ]
+    assert any("james" in text for text in texts)
+    assert not any("bond" in text.lower() for text in texts)
