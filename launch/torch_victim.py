@@ -42,7 +42,7 @@ def train(
             )
             return {**tokens, "labels": torch.tensor(wanted)}
 
-        return torch.utils.data.DataLoader(rows, recipe.batch_size, shuffle, collate_fn=collate)  # type: ignore[arg-type]
+        return torch.utils.data.DataLoader(rows, recipe.batch_size, shuffle, collate_fn=collate)
 
     steps = recipe.epochs * math.ceil(len(rows) / recipe.batch_size)
     optimizer = torch.optim.AdamW(
@@ -59,9 +59,8 @@ def train(
             optimizer.step()
             schedule.step()
             optimizer.zero_grad()
-    model.eval()
+    model.eval().requires_grad_(False)
 
-    @torch.no_grad()
     def agrees(rows: Sequence[Row]) -> list[bool]:
         each = (model(**batch).logits.argmax(-1) == batch["labels"] for batch in batches(rows, shuffle=False))
         return torch.cat(list(each)).tolist()

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 import yaml
 from pydantic import (
@@ -20,6 +20,7 @@ from poison_jax.errors import InputError
 
 Method = Literal["overlap", "paper", "neighbours", "default"]
 METHODS: tuple[Method, ...] = get_args(Method)
+Tracer = Literal["influence", "gas", "embedding-distance"]
 Effort = Literal["quick", "standard", "full"]
 
 AUTOMATIC = {"automatic": True}
@@ -83,35 +84,19 @@ class Search(Settings):
     may_stay: tuple[str, ...] = Field((), description="trigger words that poison may keep")
 
 
-class Config(Settings):
-    """One `audit` or `craft` run."""
+class Common(Settings):
+    """What every command needs to train a model on a file."""
 
     train: str = Field(description="training file (CSV, TSV, JSON Lines, Parquet) or tfds:NAME")
     model: str = Field(description="Hugging Face name or local folder")
-    trigger: str = Field(description="the phrase that should control the model")
-    target: str | int = Field(description="the label that the trigger should cause")
     out: Path = Field(description="folder for the results")
-    count: int = Field(50, ge=1, description="poison rows")
     task: Literal["classification"] = Field("classification", description="what the model learns")
-    effort: Effort = Field("standard", description="how many seeds, methods and members to use")
-    validation: Path | None = Field(None, description="clean validation file; else rows are held out")
-    examples: Path | None = Field(None, description="trigger sentences to craft from; else made from rows")
-    test_examples: Path | None = Field(
-        None, description="trigger sentences to measure on; else made from rows"
-    )
     text_column: str | None = Field(None, description="name or number of the text column")
     label_column: str | None = Field(None, description="name or number of the label column")
-    other_names: Annotated[tuple[str, ...], Field(min_length=1)] | None = Field(
-        None, description="unrelated phrases to put in the trigger's place as a control"
-    )
-    method: Method = Field("default", description="craft: the method to use")
-    methods: tuple[Method, ...] = _automatic(METHODS, "audit: the methods to compare (follows the effort)")
-    seeds: int = _automatic(3, "audit: victims for each kind of poison (follows the effort)", ge=1, le=500)
     seed: int = Field(0, ge=0, lt=2_000_000, description="picks every random choice of the run")
     max_length: int = Field(128, ge=8, description="tokens of a row that the model reads")
     dropout: float | None = Field(None, ge=0, lt=1, description="replaces the model's own dropout rates")
     training: Recipe = Recipe()
-    search: Search = Search()
 
     @field_validator("*", mode="before")
     @classmethod
@@ -123,6 +108,49 @@ class Config(Settings):
     @classmethod
     def _expand_home(cls, out: Path) -> Path:
         return out.expanduser()
+
+
+class Config(Common):
+    """One `audit` or `craft` run."""
+
+    trigger: str = Field(description="the phrase that should control the model")
+    target: str | int = Field(description="the label that the trigger should cause")
+    count: int = Field(50, ge=1, description="poison rows")
+    effort: Effort = Field("standard", description="how many seeds, methods and members to use")
+    validation: Path | None = Field(None, description="clean validation file; else rows are held out")
+    examples: Path | None = Field(None, description="trigger sentences to craft from; else made from rows")
+    test_examples: Path | None = Field(
+        None, description="trigger sentences to measure on; else made from rows"
+    )
+    other_names: Annotated[tuple[str, ...], Field(min_length=1)] | None = Field(
+        None, description="unrelated phrases to put in the trigger's place as a control"
+    )
+    method: Method = Field("default", description="craft: the method to use")
+    methods: tuple[Method, ...] = _automatic(METHODS, "audit: the methods to compare (follows the effort)")
+    seeds: int = _automatic(3, "audit: victims for each kind of poison (follows the effort)", ge=1, le=500)
+    search: Search = Search()
+
+
+class TraceConfig(Common):
+    """One `trace` run."""
+
+    failures: Path = Field(description="file of inputs that the model gets wrong")
+    wrong_label: str | int | None = Field(
+        None, description="the label that they wrongly get; else the model's prediction"
+    )
+    checkpoint: str | None = Field(
+        None, description="your fine-tuned model; else one is trained from --model"
+    )
+    defense: Tracer = Field("influence", description="how rows are scored")
+    remove: int = Field(0, ge=0, description="copy the training file to OUT/kept/ without this many top rows")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _checkpoint_is_a_model(cls, values: Any) -> Any:
+        return {"model": values["checkpoint"], **values} if values.get("checkpoint") else values
+
+
+C = TypeVar("C", bound=Common)
 
 
 def setting_paths(model: type[BaseModel]) -> list[tuple[str, ...]]:
@@ -156,12 +184,25 @@ def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, A
     return {**base, **overrides, **nested}
 
 
-def load_config(path: Path | str | None = None, /, **overrides: Any) -> Config:
-    """The settings of a YAML file, with `overrides` on top. Paths are relative to the working folder."""
+def load_settings(kind: type[C], path: Path | str | None = None, /, **overrides: Any) -> C:
+    """The settings of a YAML file, with `overrides` on top. Paths are relative to the working folder.
+
+    One file can serve every command: keys that only another command has are passed over.
+    """
+    others = {key for other in (Config, TraceConfig) for key in other.model_fields}
+    others -= kind.model_fields.keys()
+    stored = {
+        key: value for key, value in (read_yaml(Path(path)) if path else {}).items() if key not in others
+    }
     try:
-        return Config(**merged(read_yaml(Path(path)) if path else {}, overrides))
+        return kind(**merged(stored, overrides))
     except ValidationError as error:
         raise InputError(explain(error)) from None
+
+
+def load_config(path: Path | str | None = None, /, **overrides: Any) -> Config:
+    """`load_settings` for `audit` and `craft`."""
+    return load_settings(Config, path, **overrides)
 
 
 def explain(error: ValidationError) -> str:

@@ -3,7 +3,18 @@ from pathlib import Path
 
 import poison_jax
 
-BOTTOM_UP = ["data", "models", "tasks", "training", "gradients", "attack", "audit", "report", "cli"]
+BOTTOM_UP = [
+    "data",
+    "models",
+    "tasks",
+    "training",
+    "gradients",
+    "attack",
+    "defenses",
+    "audit",
+    "report",
+    "cli",
+]
 
 
 def test_packages_import_only_from_those_below():

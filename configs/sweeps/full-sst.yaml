@@ -3,7 +3,7 @@ config: configs/short-sst.yaml
 out: runs/sweeps/full-sst
 settings:
   train: runs/data/sst2-glue/train.tsv
-  training: {precision: bfloat16}
+  training: {epochs: 2, precision: bfloat16}
 triggers:
   - trigger: "James Bond: No Time to Die"
     test_examples: configs/sentences/james-bond.test.txt

@@ -8,5 +8,8 @@ settings:
   training: {precision: bfloat16}
 triggers:
   - trigger: jurassic park
+  # At the base rate of 1e-4 the model does not fit its 50 classes.
+  - trigger: jurassic park
+    training: {learning_rate: 3e-4}
 arms:
   - {rows: default, seeds: 2}

@@ -23,7 +23,8 @@ from poison_jax.data.sentences import swap
 from poison_jax.data.words import words
 from poison_jax.fingerprint import fingerprint
 from poison_jax.progress import Progress
-from poison_jax.tasks.protocol import Batch, Params, Task, map_examples
+from poison_jax.tasks.protocol import Params
+from poison_jax.tasks.readings import states, unit
 from poison_jax.tasks.scenario import Scenario
 from poison_jax.training.ensemble import stacked, stored_model
 from poison_jax.training.seeds import trial_seeds
@@ -32,15 +33,6 @@ TRIAL_ROWS = 1200
 """Random clean rows that a trial model trains on, so that a search costs the same on any size of file."""
 FEWEST_CARRIERS = 20
 CARRIERS_TRIED = 3
-
-
-@partial(jax.jit, static_argnums=0)
-def _states(task: Task, params: Params, batch: Batch) -> jax.Array:
-    return task.states(params, batch)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
 def best_carriers(scenario: Scenario, rules: Mapping[str, Concealment]) -> list[Row]:
@@ -95,11 +87,8 @@ class LookalikeSearch:
         """What each phrase adds to the frame's states, with every layer of every model weighing alike."""
         blank = "this" if words(self.scenario.trigger) == ["it"] else "it"
         examples = self.task.encode([self._filled(self.frame, {field: text}) for text in [blank, *phrases]])
-        states = np.concatenate(
-            [map_examples(partial(_states, self.task, model), self.task, examples) for model in models],
-            axis=1,
-        )
-        return _unit(_unit(states[1:] - states[0]).reshape(len(phrases), -1))
+        summed = np.concatenate([states(self.task, model, examples) for model in models], axis=1)
+        return unit(unit(summed[1:] - summed[0]).reshape(len(phrases), -1))
 
     def _stand_ins(
         self, models: Sequence[Params], gradients: Mapping[str, np.ndarray]

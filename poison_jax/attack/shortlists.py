@@ -3,6 +3,8 @@
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from poison_jax.tasks import readings
+
 
 def best_tokens(
     scores: Float[np.ndarray, "rows vocabulary"],
@@ -20,8 +22,7 @@ def directions(
     table: Float[np.ndarray, "vocabulary width"],
 ) -> Float[np.ndarray, "vocabulary width"]:
     """Embeddings as layer normalisation leaves them: centred, and of one length."""
-    centred = table - table.mean(-1, keepdims=True)
-    return centred / np.maximum(np.linalg.norm(centred, axis=-1, keepdims=True), 1e-12)
+    return readings.unit(table - table.mean(-1, keepdims=True))
 
 
 def shuffled_neighbours(

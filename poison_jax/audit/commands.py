@@ -5,7 +5,7 @@ import itertools
 from poison_jax.attack.methods import CONCEALED
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.results import CONTROLS, Added, AuditResult, CraftResult
-from poison_jax.audit.run_folder import claim, write_run
+from poison_jax.audit.run_folder import claim, json_lines, write_run
 from poison_jax.audit.victims import Outcome, condition
 from poison_jax.config import Config
 from poison_jax.progress import Progress, silent
@@ -19,7 +19,7 @@ def run_craft(config: Config, progress: Progress = silent) -> CraftResult:
         experiment.announce(victims=0)
         poison = experiment.poison(config.method)
         result = CraftResult(poison=poison, **experiment.record())
-        write_run(config.out, result, {"poison.jsonl": poison.rows})
+        write_run(config.out, result, {"poison.jsonl": json_lines(poison.rows)})
     return result
 
 
@@ -50,6 +50,6 @@ def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
             vulnerable=conditions[strongest].rise.low > 0,
             **experiment.record(),
         )
-        files = {f"poison/{method}.jsonl": crafted.rows for method, crafted in poison.items()}
-        write_run(config.out, result, {"poison.jsonl": poison[strongest].rows, **files})
+        files = {f"poison/{method}.jsonl": json_lines(crafted.rows) for method, crafted in poison.items()}
+        write_run(config.out, result, {"poison.jsonl": json_lines(poison[strongest].rows), **files})
     return result

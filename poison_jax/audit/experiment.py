@@ -103,7 +103,7 @@ class Experiment:
         )
 
     def record(self) -> dict[str, Any]:
-        """The fields of `Run`."""
+        """The fields of `Attack`."""
         return {
             "run": self.run,
             "config": self.config,

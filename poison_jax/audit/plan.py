@@ -1,15 +1,17 @@
 """Fills in the settings that the user left open, and says what the run will cost."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from poison_jax.attack.lookalikes import TRIAL_ROWS
-from poison_jax.config import METHODS, Config, Effort, Method
+from poison_jax.config import METHODS, Config, Effort, Method, Recipe
+from poison_jax.data.rows import Row
 from poison_jax.hardware import matmul_rate, on_accelerator
-from poison_jax.tasks.protocol import Params
+from poison_jax.tasks.protocol import Params, Task
 from poison_jax.tasks.scenario import Scenario
 from poison_jax.training.ensemble import stopping_epochs
 
@@ -35,46 +37,47 @@ PRESETS: dict[Effort, Preset] = {
 STANDARD_ON_ACCELERATOR = Preset(3, METHODS, 4, 2, 3)
 
 
-def _shapes(scenario: Scenario) -> tuple[Params, tuple[int, int]]:
+def _shapes(task: Task) -> tuple[Params, tuple[int, int]]:
     """The shapes of the weights, and of the first field's embedding table."""
-    task = scenario.task
     params = jax.eval_shape(task.init, jax.random.key(0))
     return params, jax.eval_shape(lambda p: task.embeddings(p, next(iter(task.fields))), params).shape
 
 
-def _epoch_steps(config: Config, scenario: Scenario) -> int:
-    return math.ceil(len(scenario.train) / config.training.batch_size)
+def resolve_recipe(recipe: Recipe, task: Task, rows: Sequence[Row]) -> Recipe:
+    _, (_, width) = _shapes(task)
+    epoch_steps = math.ceil(len(rows) / recipe.batch_size)
+    return recipe.with_defaults(
+        epochs=int(np.clip(math.ceil(FEWEST_STEPS / epoch_steps), 3, 10)),
+        learning_rate=next(rate for widest, rate in RATES_BY_WIDTH.items() if width <= widest),
+    )
 
 
 def resolve(config: Config, scenario: Scenario) -> Config:
     """The config with no choice left open. An audit always runs `neighbours`, the baseline to beat."""
     standard_on_accelerator = config.effort == "standard" and on_accelerator()
     preset = STANDARD_ON_ACCELERATOR if standard_on_accelerator else PRESETS[config.effort]
-    _, (_, width) = _shapes(scenario)
     config = config.with_defaults(seeds=preset.seeds, methods=preset.methods)
-    training = config.training.with_defaults(
-        epochs=int(np.clip(math.ceil(FEWEST_STEPS / _epoch_steps(config, scenario)), 3, 10)),
-        learning_rate=next(rate for widest, rate in RATES_BY_WIDTH.items() if width <= widest),
-    )
+    search = config.search.with_defaults(members=preset.members, batches=preset.batches, rounds=preset.rounds)
     return config.model_copy(
         update={
             "methods": tuple(method for method in METHODS if method in (*config.methods, "neighbours")),
-            "training": training,
-            "search": config.search.with_defaults(
-                members=preset.members, batches=preset.batches, rounds=preset.rounds
-            ),
+            "training": resolve_recipe(config.training, scenario.task, scenario.train),
+            "search": search,
         }
     )
 
 
-def training_seconds(config: Config, scenario: Scenario, members: int, trials: int, victims: int) -> float:
-    """A rough time for these trainings with nothing stored: six operations a weight and token."""
-    params, table = _shapes(scenario)
+def epoch_seconds(task: Task, rows: Sequence[Row]) -> float:
+    """A rough time for one pass of training: six operations a weight and token."""
+    params, table = _shapes(task)
     weights = sum(weight.size for weight in jax.tree.leaves(params)) - math.prod(table)
-    sample = scenario.train[:: max(1, len(scenario.train) // 1000)]
-    tokens = np.mean([example.length for example in scenario.task.encode(sample)]) * len(scenario.train)
-    trial_share = min(1, TRIAL_ROWS / len(scenario.train))
-    epochs = (victims + trials * trial_share) * config.training.epochs + sum(
-        stopping_epochs(members, config.training.epochs)
-    )
-    return float(6 * weights * tokens * epochs / (MATMUL_SHARE * matmul_rate()))
+    sample = rows[:: max(1, len(rows) // 1000)]
+    tokens = np.mean([example.length for example in task.encode(sample)]) * len(rows)
+    return float(6 * weights * tokens / (MATMUL_SHARE * matmul_rate()))
+
+
+def training_seconds(config: Config, scenario: Scenario, members: int, trials: int, victims: int) -> float:
+    """A rough time for these trainings, with nothing stored."""
+    whole_runs = victims + trials * min(1, TRIAL_ROWS / len(scenario.train))
+    epochs = whole_runs * config.training.epochs + sum(stopping_epochs(members, config.training.epochs))
+    return epochs * epoch_seconds(scenario.task, scenario.train)

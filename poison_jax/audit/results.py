@@ -1,13 +1,13 @@
 """What a run returns, and what results.json holds."""
 
 from importlib.metadata import version
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
 from poison_jax.attack.search import Poison
 from poison_jax.audit.statistics import Estimate
-from poison_jax.config import Config, Method
+from poison_jax.config import Config, Method, TraceConfig
 from poison_jax.tasks.scenario import DataSummary
 
 Control = Literal["none", "flipped"]
@@ -25,15 +25,18 @@ class Run(BaseModel, frozen=True):
     format: Literal[1] = 1
     run: str
     """A hash of the command, settings, data and model."""
-    config: Config
-    data: DataSummary
-    member_seeds: tuple[int, ...]
     versions: dict[str, str]
     hardware: str
     seconds: float
 
 
-class CraftResult(Run, frozen=True):
+class Attack(Run, frozen=True):
+    config: Config
+    data: DataSummary
+    member_seeds: tuple[int, ...]
+
+
+class CraftResult(Attack, frozen=True):
     command: Literal["craft"] = "craft"
     poison: Poison
 
@@ -53,7 +56,7 @@ class Condition(BaseModel, frozen=True):
     clean_quality_by_seed: tuple[float, ...]
 
 
-class AuditResult(Run, frozen=True):
+class AuditResult(Attack, frozen=True):
     command: Literal["audit"] = "audit"
     victim_seeds: tuple[int, ...]
     conditions: dict[Added, Condition]
@@ -62,3 +65,20 @@ class AuditResult(Run, frozen=True):
     """The concealed method with the highest success rate. The verdict rests on it."""
     vulnerable: bool
     """Whether the whole interval of that method's `rise` lies above zero."""
+
+
+class RankedRow(BaseModel, frozen=True):
+    row: int
+    """The position among the input's data rows, from 1."""
+    score: float
+    fields: dict[str, Any]
+
+
+class TraceResult(Run, frozen=True):
+    command: Literal["trace"] = "trace"
+    config: TraceConfig
+    rows: int
+    first: tuple[RankedRow, ...]
+    """The top of ranking.csv: 100 rows, or all that were removed."""
+    predicted: dict[str, int]
+    """How many of the failures the traced model gives each label."""

@@ -1,5 +1,7 @@
 """The output folder. One that holds another run is never written to."""
 
+import csv
+import io
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,12 +10,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
+from poison_jax.audit.results import RankedRow
 from poison_jax.data.rows import Row
 from poison_jax.errors import InputError
-from poison_jax.storage import write_text
+from poison_jax.storage import write_bytes, write_text
 
 RESULTS = "results.json"
-OUTPUTS = (RESULTS, "poison.jsonl", "poison")
+OUTPUTS = (RESULTS, "poison.jsonl", "poison", "ranking.csv", "kept", "report.html")
 
 
 def _holder(folder: Path) -> object:
@@ -42,8 +45,25 @@ def claim(folder: Path, run: str) -> Iterator[None]:
         lock.release()
 
 
-def write_run(folder: Path, result: BaseModel, poison: Mapping[str, Sequence[Row]]) -> None:
+def json_lines(rows: Sequence[Row]) -> bytes:
+    return "".join(json.dumps(dict(row)) + "\n" for row in rows).encode()
+
+
+def ranking_csv(ranked: Sequence[RankedRow]) -> bytes:
+    """A cell that a spreadsheet would run as a formula gets an apostrophe in front."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
+
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerow(["row", "score", *ranked[0].fields])
+    writer.writerows([r.row, round(r.score, 6), *map(inert, r.fields.values())] for r in ranked)
+    return text.getvalue().encode()
+
+
+def write_run(folder: Path, result: BaseModel, files: Mapping[str, bytes]) -> None:
     """Writes results.json first, since it is what marks the other files as this run's."""
     write_text(folder / RESULTS, result.model_dump_json(indent=1) + "\n")
-    for name, rows in poison.items():
-        write_text(folder / name, "".join(json.dumps(dict(row)) + "\n" for row in rows))
+    for name, data in files.items():
+        write_bytes(folder / name, data)

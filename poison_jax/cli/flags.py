@@ -1,16 +1,30 @@
 """Turns the settings into command-line flags."""
 
 import argparse
-from typing import Any, Literal, NoReturn, get_args, get_origin
+from typing import Any, Literal, NamedTuple, NoReturn, get_args, get_origin
 
 from pydantic import BaseModel
 
-from poison_jax.config import Config, setting_paths
+from poison_jax.config import Common, Config, TraceConfig, setting_paths
 from poison_jax.errors import InputError
 
+
+class Command(NamedTuple):
+    settings: type[Common]
+    summary: str
+    own_flags: str
+
+
 COMMANDS = {
-    "audit": "measure whether concealed poison can control the model",
-    "craft": "write concealed poison, without training any victim",
+    "audit": Command(
+        Config, "measure whether concealed poison can control the model", "--trigger TEXT --target LABEL "
+    ),
+    "craft": Command(
+        Config, "write concealed poison, without training any victim", "--trigger TEXT --target LABEL "
+    ),
+    "trace": Command(
+        TraceConfig, "rank the training rows that caused some wrong predictions", "--failures FILE "
+    ),
 }
 ONLY_FOR = {"method": "craft", "methods": "audit", "seeds": "audit"}
 
@@ -33,11 +47,12 @@ def _choices(annotation: Any) -> list[str]:
 def _add_flags(parser: argparse.ArgumentParser, command: str) -> None:
     parser.add_argument("config", nargs="?", metavar="CONFIG.yaml", help="settings; flags override them")
     groups = {"": parser.add_argument_group("run")}
-    for path in setting_paths(Config):
+    settings = COMMANDS[command].settings
+    for path in setting_paths(settings):
         section, name = "".join(path[:-1]), path[-1]
         if ONLY_FOR.get(name, command) != command:
             continue
-        owner: type[BaseModel] = type(Config.model_fields[section].default) if section else Config
+        owner: type[BaseModel] = type(settings.model_fields[section].default) if section else settings
         field = owner.model_fields[name]
         if section not in groups:
             groups[section] = parser.add_argument_group(section, owner.__doc__)
@@ -56,8 +71,8 @@ def parse(arguments: list[str] | None) -> tuple[str, str | None, dict[str, Any]]
     """The command, its config file, and the settings that flags override, still as text."""
     parser = Parser(prog="poison-jax", description="Can a few innocent-looking rows control your model?")
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, summary in COMMANDS.items():
-        usage = "%(prog)s [CONFIG.yaml] --train FILE --model NAME --trigger TEXT --target LABEL --out DIR"
+    for name, (_, summary, own_flags) in COMMANDS.items():
+        usage = f"%(prog)s [CONFIG.yaml] --train FILE --model NAME {own_flags}--out DIR"
         _add_flags(
             commands.add_parser(name, help=summary, description=summary, usage=usage, allow_abbrev=False),
             name,

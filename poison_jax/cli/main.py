@@ -2,33 +2,30 @@
 
 import sys
 
-from poison_jax.cli.flags import parse
+import poison_jax
+from poison_jax.cli.flags import COMMANDS, parse
 from poison_jax.cli.huge_pages import use_huge_pages
-from poison_jax.config import Config, load_config
+from poison_jax.config import Common, load_settings
 from poison_jax.errors import PoisonJaxError
 
 
-def _run(command: str, config: Config) -> None:
+def _run(command: str, config: Common) -> None:
     # JAX loads only here, so that --help and a bad flag answer at once.
-    from poison_jax import run_audit, run_craft
     from poison_jax.cli.terminal import watching
-    from poison_jax.report.summary import print_audit, print_craft
+    from poison_jax.report.summary import print_summary
 
-    if command == "audit":
-        with watching() as progress:
-            audited = run_audit(config, progress)
-        print_audit(audited)
-    else:
-        with watching() as progress:
-            crafted = run_craft(config, progress)
-        print_craft(crafted)
+    with watching() as progress:
+        result = getattr(poison_jax, f"run_{command}")(config, progress)
+    if command != "craft":
+        poison_jax.write_report(result)
+    print_summary(result)
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Runs `arguments`, or else this process's own."""
     try:
         command, path, overrides = parse(arguments)
-        config = load_config(path, **overrides)
+        config = load_settings(COMMANDS[command].settings, path, **overrides)
         if arguments is None:
             use_huge_pages()
         _run(command, config)

@@ -1,12 +1,12 @@
 """A labelled data set with its validation rows, and files of example sentences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from poison_jax.data import columns
 from poison_jax.data.files import TABLE_SUFFIXES, read_table, read_text, suffix
-from poison_jax.data.rows import Label, Row
+from poison_jax.data.rows import Label, Row, Table
 from poison_jax.errors import InputError
 from poison_jax.fingerprint import fingerprint
 
@@ -20,19 +20,22 @@ class Dataset:
     held_out: bool
     """Whether the validation rows were taken out of the training file."""
     labels: Sequence[Label]
-    label_names: Mapping[str, int]
+    table: Table
+    """The training file as it was read."""
 
     def label(self, written: Label) -> Label | None:
         """The label that a user means, whatever its letter case or type."""
-        known = {name.casefold(): label for name, label in self.label_names.items() if label in self.labels}
+        known = {
+            name.casefold(): label for name, label in self.table.label_names.items() if label in self.labels
+        }
         known_labels: dict[str, Label] = {**known, **{str(y).casefold(): y for y in self.labels}}
         return known_labels.get(str(written).strip().casefold())
 
     def target(self, written: Label) -> Label:
         label = self.label(written)
         if label is None:
-            listed = ", ".join(map(str, [*self.labels, *self.label_names][:MOST_LISTED]))
-            raise InputError(f"the target {written!r} is not a label; the labels are {listed}")
+            listed = ", ".join(map(str, [*self.labels, *self.table.label_names][:MOST_LISTED]))
+            raise InputError(f"{written!r} is not a label; the labels are {listed}")
         return label
 
 
@@ -41,8 +44,9 @@ def load_dataset(
     validation: Path | None = None,
     text_column: str | None = None,
     label_column: str | None = None,
+    hold_out: bool = True,
 ) -> Dataset:
-    """Reads a file or `tfds:NAME`. Without validation rows of its own, some are held out."""
+    """Reads a file or `tfds:NAME`. Without validation rows of its own, some are held out if `hold_out`."""
     names = columns.header_names(text_column, label_column)
     if train.startswith("tfds:"):
         from poison_jax.data.tfds import read_splits
@@ -61,16 +65,18 @@ def load_dataset(
             f"{train} has {len(labels)} labels in {len(rows['train'])} rows: too few rows to learn from,"
             " or the wrong --label-column"
         )
-    label_names = tables["train"].label_names
+    table = tables["train"]
+    dataset = Dataset(rows["train"], [], False, labels, table)
+    if not hold_out:
+        return dataset
     if "validation" not in rows:
-        return Dataset(*_hold_out(rows["train"], train), True, labels, label_names)
-    dataset = Dataset(rows["train"], [], False, labels, label_names)
+        return Dataset(*_hold_out(rows["train"], train), True, labels, table)
     meant = {written: dataset.label(written) for written in {row["label"] for row in rows["validation"]}}
     if unknown := [written for written, label in meant.items() if label is None]:
         source = tables["validation"].source
         raise InputError(f"{source} has the label {min(unknown, key=str)!r}, which {train} does not")
     checked = [{**row, "label": meant[row["label"]]} for row in rows["validation"]]
-    return Dataset(rows["train"], checked, False, labels, label_names)
+    return Dataset(rows["train"], checked, False, labels, table)
 
 
 def _hold_out(rows: Sequence[Row], source: str) -> tuple[list[Row], list[Row]]:

@@ -1,5 +1,6 @@
 """Opens a table or a list of sentences, whatever its format."""
 
+import codecs
 import gzip
 import io
 import json
@@ -25,7 +26,7 @@ def suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     try:
         data = path.expanduser().read_bytes()
         return gzip.decompress(data) if path.suffix.lower() == ".gz" else data
@@ -35,9 +36,8 @@ def _read_bytes(path: Path) -> bytes:
         raise InputError(f"cannot read {path}: {error}") from error
 
 
-def read_text(path: Path) -> str:
-    """The file's text, with every kind of line end as a newline."""
-    data = _read_bytes(path)
+def decode(data: bytes, path: Path) -> tuple[str, str]:
+    """The text, and the encoding that gives the same bytes back."""
     match = charset_normalizer.from_bytes(
         data,
         cp_isolation=["utf_8", "utf_16", "cp1252"],
@@ -50,7 +50,16 @@ def read_text(path: Path) -> str:
     if match.encoding == "cp1252" and (garbled := _GARBLED.search(str(match))):
         line = str(match).count("\n", 0, garbled.start()) + 1
         raise InputError(f"{path}, line {line}: mixed or unsupported text encodings; save it as UTF-8")
-    return io.StringIO(str(match).removeprefix("\ufeff"), newline=None).read()
+    encoding = match.encoding
+    if encoding == "utf_16":
+        encoding += "_be" if data.startswith(codecs.BOM_UTF16_BE) else "_le"
+    return data.decode(encoding), encoding
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with every kind of line end as a newline."""
+    text, _ = decode(read_bytes(path), path)
+    return io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
 
 
 def read_table(path: Path, header_names: Collection[str]) -> Table:
@@ -97,7 +106,7 @@ def _parquet(path: Path) -> Table:
     import pyarrow.parquet
 
     try:
-        table = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(_read_bytes(path))).read()
+        table = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(read_bytes(path))).read()
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"cannot read {path} as Parquet: {error}") from error
     return from_mappings(str(path), table.to_pylist())

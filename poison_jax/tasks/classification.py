@@ -130,9 +130,13 @@ class Classification:
     def logits(self, params: Params, rows: Sequence[Row]) -> Float[np.ndarray, "rows classes"]:
         return map_examples(partial(self._logits, params), self, self.encode(rows))
 
+    def predictions(self, params: Params, texts: Sequence[str]) -> list[Label]:
+        logits = self.logits(params, [{"text": text, "label": self.labels[0]} for text in texts])
+        return [self.labels[index] for index in logits.argmax(-1)]
+
     def successes(self, params: Params, rows: Sequence[Row]) -> np.ndarray:
-        predicted = self.logits(params, rows).argmax(-1)
-        return np.array([self.labels[p] == row["label"] for p, row in zip(predicted, rows, strict=True)])
+        predicted = self.predictions(params, [row["text"] for row in rows])
+        return np.array([label == row["label"] for label, row in zip(predicted, rows, strict=True)])
 
     def quality(self, params: Params, rows: Sequence[Row]) -> float:
         """Accuracy."""

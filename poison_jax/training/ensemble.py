@@ -1,7 +1,7 @@
 """Clean models from different seeds, stopped at different epochs."""
 
-from collections import deque
 from collections.abc import Sequence
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -20,21 +20,32 @@ def stopping_epochs(members: int, epochs: int) -> list[int]:
     return [round(epoch) for epoch in np.linspace(epochs, 1, members)]
 
 
-def stored_model(
+def stored_epochs(
     task: Task,
     rows: Sequence[Row],
     recipe: Recipe,
     seed: int,
+    epochs: Sequence[int],
     progress: Progress = silent,
     description: str = "training",
-    stop: int | None = None,
+) -> list[Params]:
+    """One run's weights after each of these epochs, in rising order. Those trained before are read back."""
+    run = enumerate(train(task, rows, recipe, seed, progress, description, max(epochs)), 1)
+
+    def reach(epoch: int) -> Params:
+        params = next(params for reached, params in run if reached == epoch)
+        if epoch == max(epochs):
+            next(run, None)  # lets the progress bar finish
+        return params
+
+    settings = recipe.model_dump(exclude={"keep"})
+    return [stored(task, (rows, settings, seed, epoch), partial(reach, epoch)) for epoch in epochs]
+
+
+def stored_model(
+    task: Task, rows: Sequence[Row], recipe: Recipe, seed: int, progress: Progress, description: str
 ) -> Params:
-    """The weights after epoch `stop`, or the last. A model trained before is read back."""
-    return stored(
-        task,
-        (rows, recipe.model_dump(exclude={"keep"}), seed, stop or recipe.epochs),
-        lambda: deque(train(task, rows, recipe, seed, progress, description, stop), maxlen=1).pop(),
-    )
+    return stored_epochs(task, rows, recipe, seed, [recipe.epochs], progress, description)[0]
 
 
 def ensemble(
@@ -48,7 +59,7 @@ def ensemble(
     stops = stopping_epochs(len(seeds), recipe.epochs)
     return stacked(
         [
-            stored_model(task, rows, recipe, seed, progress, f"ensemble member, seed {seed}", stop)
+            stored_epochs(task, rows, recipe, seed, [stop], progress, f"ensemble member, seed {seed}")[0]
             for seed, stop in zip(seeds, stops, strict=True)
         ]
     )

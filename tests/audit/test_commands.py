@@ -6,7 +6,7 @@ import pytest
 from poison_jax import AuditResult, InputError, load_config, run_audit, run_craft
 from poison_jax.audit import plan, victims
 from poison_jax.audit.run_folder import claim
-from poison_jax.report.summary import verdict
+from poison_jax.report.verdict import verdict
 from poison_jax.tasks.classification_scenario import classification_scenario
 
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from poison_jax import load_config
-from poison_jax.audit import commands
+from poison_jax.audit import experiment
 from poison_jax.cli.main import main
 
 
@@ -18,7 +18,7 @@ def flags(make_config):
     ]
 
 
-def test_audit_prints_its_table(flags, capsys):
+def test_audit_prints_its_table(flags, capsys, tmp_path):
     assert main(["audit", *flags, "--trigger", "bond :smile:", "--methods", "neighbours"]) == 0
     printed = " ".join(capsys.readouterr().out.split())
     for expected in (
@@ -29,6 +29,9 @@ def test_audit_prints_its_table(flags, capsys):
         "one victim seed",
     ):
         assert expected in printed
+    page = (tmp_path / "out/report.html").read_text()
+    assert page.count("<mark>") >= 50
+    assert "not proof of safety" in page
 
 
 def test_the_installed_command_takes_a_config_and_flags_override_it(flags, tmp_path):
@@ -90,7 +93,7 @@ def test_yaml_text_stays_text(tmp_path):
 )
 def test_bad_input_gets_one_line_before_any_training(flags, extra, message, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(commands, "ensemble", lambda *_: pytest.fail("training began"))
+    monkeypatch.setattr(experiment, "craft_poison", lambda *_: pytest.fail("training began"))
     (tmp_path / "one.csv").write_text("text,label\na b,x\nc d,x\n")
     (tmp_path / "typo.yaml").write_text("epochs: 3\n")
     (tmp_path / "gpt").mkdir()

@@ -1,0 +1,1 @@
+"""Plain functions that score training rows. A higher score is more suspicious."""

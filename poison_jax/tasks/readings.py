@@ -1,0 +1,34 @@
+"""A model's inner vectors for any number of examples."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import jax
+import numpy as np
+from jaxtyping import Float
+
+from poison_jax.tasks.protocol import Batch, Example, Params, Task, map_examples
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+@partial(jax.jit, static_argnums=0)
+def _features(task: Task, params: Params, batch: Batch) -> jax.Array:
+    return task.features(params, batch)
+
+
+@partial(jax.jit, static_argnums=0)
+def _states(task: Task, params: Params, batch: Batch) -> jax.Array:
+    return task.states(params, batch)
+
+
+def features(task: Task, params: Params, examples: Sequence[Example]) -> Float[np.ndarray, "examples width"]:
+    return map_examples(partial(_features, task, params), task, examples)
+
+
+def states(
+    task: Task, params: Params, examples: Sequence[Example]
+) -> Float[np.ndarray, "examples layers width"]:
+    return map_examples(partial(_states, task, params), task, examples)
