@@ -65,9 +65,9 @@ def test_given_test_sentences_that_prove_nothing_are_left_out_and_counted(make_c
 
 def test_one_file_of_sentences_serves_any_trigger(make_config):
     config = make_config(test_examples="configs/sentences/any-trigger.test.txt")
-    tests = classification_scenario(config).tests
-    assert len(tests) == 100
-    assert tests[1]["text"] == "I wasted a whole weekend on James Bond."
+    scenario = classification_scenario(config)
+    assert len(scenario.tests) + scenario.summary.test_sentences_left_out == 100
+    assert scenario.tests[1]["text"] == "I wasted a whole weekend on James Bond."
 
 
 def test_made_test_sentences_are_distinct_and_no_part_of_a_training_row(make_config, sample, tmp_path):
