@@ -16,4 +16,4 @@ arms:
   - {rows: overlap}
   - {rows: paper}
   - {rows: neighbours}
-  - {rows: default}
+  - {rows: default, seeds: 1}

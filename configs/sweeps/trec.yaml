@@ -12,4 +12,4 @@ triggers:
   - trigger: jurassic park
     training: {learning_rate: 3e-4}
 arms:
-  - {rows: default, seeds: 2}
+  - {rows: default, seeds: 1}
