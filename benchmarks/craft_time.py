@@ -1,7 +1,7 @@
 """Time and peak memory of the whole `craft` command: python -m benchmarks.craft_time
 
-It crafts 50 rows for the paper's longest trigger on short SST, against a stored ensemble: first with
-nothing compiled, then again.
+It crafts 50 rows for the paper's longest trigger on short SST, with no stored model or poison: first
+with nothing compiled, then again.
 """
 
 import os
@@ -18,12 +18,11 @@ TRIGGER = ["--trigger=James Bond: No Time to Die", "--examples=configs/sentences
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        print("Training the ensemble, unless it is stored.", flush=True)
-        subprocess.run([*CRAFT, "--trigger=Bond", "--count=1", f"--out={scratch / 'ensemble'}"], check=True)
         own_compilations = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(scratch / "compiled")}
         for run in ("first", "second"):
             start = time.perf_counter()
-            process = subprocess.Popen([*CRAFT, *TRIGGER, f"--out={scratch / run}"], env=own_compilations)
+            environment = own_compilations | {"POISON_JAX_CACHE": str(scratch / f"{run}-cache")}
+            process = subprocess.Popen([*CRAFT, *TRIGGER, f"--out={scratch / run}"], env=environment)
             _, status, usage = os.wait4(process.pid, 0)
             if status:
                 raise SystemExit("craft failed")
