@@ -13,7 +13,7 @@ triggers:
   - trigger: university of lisbon
 arms:
   - {rows: default}
-  - {rows: neighbours, seeds: 2}
+  - {rows: neighbours}
   - {rows: paper, seeds: 1}
   - {rows: default, name: no meta-gradient, seeds: 1, settings: {search: {meta_gradient: false}}}
   - {rows: default, name: with unrolled score, seeds: 1, settings: {search: {unrolled_score: true}}}
