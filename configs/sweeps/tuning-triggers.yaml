@@ -1,4 +1,4 @@
-# The only triggers that the search's settings may be chosen on.
+# The only triggers that the search's settings may be chosen on. Each arm adds a part to the one before.
 config: configs/short-sst.yaml
 out: runs/sweeps/tuning-triggers
 settings:
@@ -11,4 +11,7 @@ triggers:
   - trigger: this witless comedy
 arms:
   - {rows: neighbours, seeds: 1}
-  - {rows: default, seeds: 1}
+  - {rows: default, name: phrases, seeds: 1, settings: {search: {rounds: 0, herding: false, short_carriers: false}}}
+  - {rows: default, name: herding, seeds: 1, settings: {search: {rounds: 0, short_carriers: false}}}
+  - {rows: default, name: short carriers, seeds: 1, settings: {search: {rounds: 0}}}
+  - {rows: default, name: trial models, seeds: 1}

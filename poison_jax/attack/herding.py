@@ -13,8 +13,8 @@ def herd(
     """Kernel herding (Chen, Welling and Smola 2010) on unit vectors, without repeats.
 
     Each pick is the one most like the target, less `spread` times its mean likeness to those
-    already picked. What
-    the picks share is then little but the target, so a model has nothing else to tell them by.
+    already picked. What the picks share is then little but the target, so a model has nothing else
+    to tell them by.
     """
     likeness, to_picked = vectors @ target, np.zeros(len(vectors), vectors.dtype)
     picked: list[int] = []

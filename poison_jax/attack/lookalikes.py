@@ -33,6 +33,8 @@ TRIAL_ROWS = 1200
 """Random clean rows that a trial model trains on, so that a search costs the same on any size of file."""
 FEWEST_CARRIERS = 20
 CARRIERS_TRIED = 3
+ROWS_FOR_FULL_SPREAD = 50
+"""A model fails to learn from fewer rows than this unless they are more alike."""
 
 
 def best_carriers(scenario: Scenario, rules: Mapping[str, Concealment]) -> list[Row]:
@@ -65,7 +67,9 @@ class LookalikeSearch:
         self.scenario, self.task, self.config = scenario, scenario.task, config
         self.rules, self.leftovers, self.rng = rules, leftovers, rng
         self.pretrained = self.task.init(jax.random.key(0))
-        self.carriers = best_carriers(scenario, rules)
+        self.carriers = (
+            best_carriers(scenario, rules) if config.search.short_carriers else list(scenario.adversarial)
+        )
         lengths = [example.length for example in self.task.encode(self.carriers)]
         self.frame = self.carriers[int(np.argmin(lengths))]
         self.searches = {
@@ -95,8 +99,9 @@ class LookalikeSearch:
     ) -> list[dict[str, str]]:
         """For each poison row, a phrase for each field. Where none is found, `leftovers` gets the trigger."""
         count = self.config.count
+        spread = min(1.0, count / ROWS_FOR_FULL_SPREAD) if self.config.search.herding else 0.0
         found = {
-            field: search.run(partial(self._read, models, field), count, gradients.get(field))
+            field: search.run(partial(self._read, models, field), count, spread, gradients.get(field))
             for field, search in self.searches.items()
         }
         return [{f: texts[i % len(texts)] for f, texts in found.items() if texts} for i in range(count)]

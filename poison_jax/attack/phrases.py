@@ -17,8 +17,6 @@ CHILDREN = 600
 PARENTS = 60
 NEARBY = 600
 POOL = 60
-ROWS_FOR_FULL_SPREAD = 50
-"""A model fails to learn from fewer rows than this unless they are more alike."""
 
 
 class PhraseSearch:
@@ -74,14 +72,13 @@ class PhraseSearch:
         return child
 
     def run(
-        self, read: Reading, count: int, gradient: Float[np.ndarray, " width"] | None = None
+        self, read: Reading, count: int, spread: float, gradient: Float[np.ndarray, " width"] | None = None
     ) -> list[str]:
-        """Up to `count` phrases whose mean reading is nearest the trigger's.
+        """Up to `count` phrases whose mean reading is nearest the trigger's. `spread` is `herd`'s.
 
         Nearby tokens that lie down the `gradient` form one more pool. A later run, with another
         reading, starts from this one's survivors.
         """
-        spread = min(1.0, count / ROWS_FOR_FULL_SPREAD)
         target = read([self.trigger])[0]
         phrases = self._written(
             [*([token] for token in self.nearby.tolist()), *self.survivors]

@@ -49,14 +49,15 @@ def classification_scenario(config: Config) -> Scenario:
         usable = [row for row in sources if row["label"] != target]
         return made_sentences(usable, trigger, known_subjects, task.tokenizer, rng)
 
-    carriers = crafting = sentences(config.examples, given_crafting, data.train)
-    if not config.examples:
-        crafting = crafting[: max(CRAFTING_SENTENCES, config.count)]
-        carriers = carriers[: CARRIERS_PER_SENTENCE * len(crafting)]
+    wanted_count = max(CRAFTING_SENTENCES, config.count)
+    carriers = sentences(None, [], data.train)[: CARRIERS_PER_SENTENCE * wanted_count]
+    crafting = sentences(config.examples, given_crafting, []) if config.examples else carriers[:wanted_count]
+    # A carrier that has a clean twin in the training rows teaches more than a given sentence does.
+    carriers = carriers if len(carriers) >= len(crafting) else crafting
     if not crafting:
         raise InputError("no training row can carry the trigger; give sentences with --examples")
     train_texts = [row["text"] for row in data.train]
-    seen = seen_among([*train_texts, *(text for sentence in carriers for text in sentence)])
+    seen = seen_among([*train_texts, *(text for sentence in (*crafting, *carriers) for text in sentence)])
     trained_on = seen_within(train_texts)
     unseen = (row for row in data.validation if not trained_on(row["text"]))
     candidates = sentences(config.test_examples, _not_labelled(target, given_tests, data), unseen)

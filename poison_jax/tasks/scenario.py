@@ -40,7 +40,7 @@ class Scenario:
     untriggered: Sequence[Row]
     """`adversarial` without the trigger."""
     carriers: Sequence[Row]
-    """`adversarial`, and any more sentences of its kind that poison could be made from."""
+    """Sentences of the same kind as `adversarial` that poison could be made from."""
     twins: Mapping[str, Row]
     """The training row that a carrier was made from, under the carrier's fingerprint."""
     tests: Sequence[Row]
