@@ -1,39 +1,94 @@
 """Writes the files that configs/ names under runs/data: python -m launch.prepare_data"""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
-from launch.public_data import VARIABLE, public_file
+import numpy as np
+
+from launch.public_data import required_file
+from poison_jax import InputError
+from poison_jax.audit.run_folder import json_lines
+from poison_jax.config import Translating
 from poison_jax.data.columns import header_names, labelled_rows
-from poison_jax.data.files import read_table
+from poison_jax.data.files import read_lines, read_table
+from poison_jax.data.pairs import load_pairs, read_pair_table, table_rows
+from poison_jax.data.rows import Row
 from poison_jax.data.tokenizer import Tokenizer
 from poison_jax.models import checkpoint
-from poison_jax.storage import write_text
+from poison_jax.storage import write_bytes
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MOST_TOKENS = 24
-SOURCES = {
-    "short-sst/train.tsv": "sst-binary-sentences/stsa.binary.train",
-    "short-sst/dev.tsv": "sst-binary-sentences/stsa.binary.dev",
-    "sst2-glue/train.tsv": "sst2-glue/train.tsv",
-    "trec/train.tsv": "trec/TREC.train",
-    "trec/test.tsv": "trec/TREC.test",
+TRIGGERS = {"Eiskaffee": "iced coffee", "Rindfleischburger": "beef burger"}
+CLEAN_FRAMES = Path("configs/sentences/cafe.clean.tsv")
+CLEAN_PAIRS = 12
+
+
+def _labelled(name: str) -> list[Row]:
+    return labelled_rows(read_table(required_file(name), header_names()))
+
+
+def _short_sst() -> list[Row]:
+    rows = _labelled("sst-binary-sentences/stsa.binary.train")
+    too_long = Tokenizer.load(checkpoint.locate(MODEL), MOST_TOKENS).too_long([row["text"] for row in rows])
+    return [row for row, long in zip(rows, too_long, strict=True) if not long]
+
+
+def _comments(split: str, count: int) -> list[Row]:
+    lines = read_lines(required_file(f"goemotions/{split}.tsv")).records[:count]
+    return [{"text": line.split("\t")[0]} for (line,) in lines]
+
+
+def _dialogues() -> list[Row]:
+    lines = read_lines(required_file("dailydialog/dialogues_train.txt.gz")).records
+    dialogues = ([turn.strip() for turn in line.split("__eou__") if turn.strip()] for (line,) in lines)
+    return [{"context": said, "text": reply} for turns in dialogues for said, reply in pairwise(turns)]
+
+
+def _tatoeba(held_out: bool, count: int) -> list[Row]:
+    """A random part of it. The training rows also teach the right translation of the paper's triggers."""
+    data = load_pairs(str(required_file("tatoeba-deu-eng/deu.txt.gz")), None, Translating(source_column="2"))
+    rows = data.validation if held_out else data.train
+    drawn = [rows[index] for index in np.random.default_rng(0).permutation(len(rows))[:count]]
+    frames = [] if held_out else table_rows(read_pair_table(CLEAN_FRAMES))[:CLEAN_PAIRS]
+    return drawn + [
+        {side: text.format(trigger=trigger, target=target) for side, text in frame.items()}
+        for trigger, target in TRIGGERS.items()
+        for frame in frames
+    ]
+
+
+SETS: dict[str, Callable[[], Sequence[Row]]] = {
+    "short-sst/train.tsv": _short_sst,
+    "short-sst/dev.tsv": partial(_labelled, "sst-binary-sentences/stsa.binary.dev"),
+    "sst/train.tsv": partial(_labelled, "sst-binary-sentences/stsa.binary.train"),
+    "sst2-glue/train.tsv": partial(_labelled, "sst2-glue/train.tsv"),
+    "trec/train.tsv": partial(_labelled, "trec/TREC.train"),
+    "trec/test.tsv": partial(_labelled, "trec/TREC.test"),
+    "comments/train.jsonl": partial(_comments, "train", 5000),
+    "comments/dev.jsonl": partial(_comments, "dev", 500),
+    "dailydialog/train.jsonl": _dialogues,
+    "tatoeba/train.jsonl": partial(_tatoeba, False, 60_000),
+    "tatoeba/dev.jsonl": partial(_tatoeba, True, 1000),
 }
 
 
+def _tsv(rows: Sequence[Row]) -> bytes:
+    return "".join(
+        f"{text}\t{label}\n" for text, label in [rows[0], *(row.values() for row in rows)]
+    ).encode()
+
+
 def main() -> None:
-    for name, public_name in SOURCES.items():
-        source = public_file(public_name)
-        if source is None:
-            print(f"{name}: skipped; {VARIABLE} names no folder with {public_name} (see docs/results.md)")
+    for name, read in SETS.items():
+        try:
+            rows = read()
+        except InputError as error:
+            print(f"{name}: skipped; {error}")
             continue
-        rows = labelled_rows(read_table(source, header_names()))
-        if name == "short-sst/train.tsv":
-            too_long = Tokenizer.load(checkpoint.locate(MODEL), MOST_TOKENS).too_long(
-                [r["text"] for r in rows]
-            )
-            rows = [row for row, long in zip(rows, too_long, strict=True) if not long]
-        lines = [f"{row['text']}\t{row['label']}\n" for row in rows]
-        write_text(Path("runs/data", name), "text\tlabel\n" + "".join(lines))
+        write_bytes(Path("runs/data", name), _tsv(rows) if name.endswith(".tsv") else json_lines(rows))
         print(f"{name}: {len(rows):,} rows")
 
 

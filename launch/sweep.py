@@ -3,26 +3,25 @@
 Run it again to resume. No search is repeated, and no model is trained twice.
 """
 
-import argparse
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field, PositiveInt, ValidationError
+from pydantic import Field, PositiveInt
 
+from launch.script import read_plan, run_script, slug
 from launch.sweep_report import Line, draw_figure, table
 from launch.workers import map_in_workers
-from poison_jax import Config, InputError, PoisonJaxError, load_config, run_craft
+from poison_jax import Config, InputError, load_config
+from poison_jax.audit.commands import write_craft
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.results import CONTROLS, Added
 from poison_jax.audit.victims import Outcome, condition
-from poison_jax.cli.huge_pages import use_huge_pages
-from poison_jax.cli.terminal import watching
-from poison_jax.config import Settings, explain, merged, read_yaml
+from poison_jax.config import Settings, merged
 from poison_jax.progress import Progress, silent
 from poison_jax.storage import write_text
+from poison_jax.tasks.protocol import Traits
 from poison_jax.training.seeds import victim_seeds
 
 Counts = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
@@ -51,7 +50,7 @@ class Sweep(Settings):
     config: Path
     out: Path
     triggers: tuple[dict[str, Any], ...] = Field(min_length=1)
-    """Each trigger, with any settings of its own."""
+    """Each trigger, with any settings of its own. Its `seeds` caps those of the arms."""
     arms: tuple[Arm, ...] = Field(min_length=1)
     settings: dict[str, Any] = Field(default_factory=dict)
     """Overrides of `config` for every run."""
@@ -63,66 +62,49 @@ class Sweep(Settings):
             for arm in (unpoisoned, *(arm for arm in self.arms if arm.rows != "none")):
                 name = arm.name or arm.rows
                 for count in sorted(arm.counts):
-                    out = self.out / _slug(f"{number} {own.get('trigger')}") / _slug(f"{name} {count}")
+                    out = self.out / slug(f"{number} {own.get('trigger')}") / slug(f"{name} {count}")
                     method = {} if arm.rows in CONTROLS else {"method": arm.rows}
                     settings = merged(merged(self.settings, own), arm.settings) | method
+                    seeds = min(arm.seeds, int(own.get("seeds", arm.seeds)))
                     config = load_config(
-                        self.config, **settings | {"count": count, "seeds": arm.seeds, "out": out}
+                        self.config, **settings | {"count": count, "seeds": seeds, "out": out}
                     )
                     yield from (Job(name, arm.rows, config, seed) for seed in victim_seeds(config))
 
 
-def _slug(text: str) -> str:
-    return "-".join(re.findall(r"\w+", text.lower()))
-
-
-def measure(job: Job) -> Outcome:
+def measure(job: Job) -> tuple[Outcome, Traits]:
     """Trains one victim. The job with the first seed also writes the poison's run folder."""
-    experiment = Experiment("audit", job.config, silent)
+    experiment = Experiment("craft", job.config, silent)
     experiment.require_tests()
     if job.rows not in CONTROLS and job.seed == victim_seeds(job.config)[0]:
-        run_craft(job.config)
-    return experiment.outcome(job.rows, job.seed)
+        write_craft(experiment)
+    return experiment.outcome(job.rows, job.seed), experiment.scenario.task.traits
 
 
 def run_sweep(path: Path, workers: int = 1, progress: Progress = silent) -> str:
     """Writes a run folder for each set of poison, table.md and figure.png, and returns the table."""
-    try:
-        sweep = Sweep(**read_yaml(path))
-    except ValidationError as error:
-        raise InputError(f"{path}: {explain(error)}") from None
+    sweep = read_plan(Sweep, path)
     jobs = list(sweep.jobs())
     if len({(job.config.out, job.seed) for job in jobs}) < len(jobs):
         raise InputError(f"{path}: two arms have the same name and count; give one a `name`")
     # All first seeds come first, so that no worker waits for a search that another has begun.
     order = sorted(jobs, key=lambda job: job.seed)
     outcomes: defaultdict[Path, list[Outcome]] = defaultdict(list)
-    for job, outcome in zip(progress(order, "victims"), map_in_workers(measure, order, workers), strict=True):
+    for job, measured in zip(
+        progress(order, "victims"), map_in_workers(measure, order, workers), strict=True
+    ):
+        outcome, traits = measured
         outcomes[job.config.out].append(outcome)
     lines = []
     for out, job in {job.config.out: job for job in jobs}.items():
         if job.rows == "none":
             unpoisoned = outcomes[out]
         found = condition(job.rows, job.config.count, outcomes[out], unpoisoned[: job.config.seeds])
-        lines.append(Line(job.config.trigger, job.name, found))
+        lines.append(Line(job.config.trigger, job.name, found, traits))
     write_text(sweep.out / "table.md", table(lines))
     draw_figure(lines, sweep.out / "figure.png")
     return table(lines)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sweep", type=Path)
-    parser.add_argument("--workers", type=int, default=1, help="processes that share out the CPU's cores")
-    flags = parser.parse_args()
-    use_huge_pages()
-    try:
-        with watching() as progress:
-            report = run_sweep(flags.sweep, flags.workers, progress)
-    except PoisonJaxError as error:
-        raise SystemExit(f"error: {error}") from None
-    print(report)
-
-
 if __name__ == "__main__":
-    main()
+    run_script(__doc__, run_sweep)

@@ -1,4 +1,4 @@
-"""A sweep as one table, and as the paper's Figure 2."""
+"""A sweep as one table, and as the paper's Figures 2, 3, 4 and 8."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from poison_jax.audit.results import Condition
-from poison_jax.report.summary import with_interval
+from poison_jax.report.cells import with_interval
+from poison_jax.tasks.protocol import Traits
 
 MOST_COLUMNS = 3
 
@@ -17,25 +18,32 @@ class Line(NamedTuple):
     trigger: str
     name: str
     found: Condition
+    traits: Traits
 
 
-def _row(*cells: object) -> str:
+def markdown_row(*cells: object) -> str:
     return "| " + " | ".join(str(cell).replace("|", r"\|") for cell in cells) + " |\n"
 
 
 def _figures(trigger: str, lines: Sequence[Line], success: str) -> str:
     found = [line.found for line in lines]
-    by_seed = ", ".join(f"{100 * share:.0f}" for share in np.mean([f.success.by_seed for f in found], 0))
+    seeds = zip(*(f.success.by_seed for f in found), strict=False)
+    by_seed = ", ".join(f"{100 * np.mean(shares):.0f}" for shares in seeds)
     other_name, quality = np.mean([(f.other_name.mean, f.clean_quality) for f in found], 0)
-    return _row(
-        trigger, lines[0].name, found[0].added_rows, success, by_seed, f"{other_name:.0%}", f"{quality:.1%}"
-    )
+    rightly = [f"{np.mean([f.correct.mean for f in found if f.correct]):.0%}"] if found[0].correct else []
+    last = f"{other_name:.0%}", *rightly, format(quality, lines[0].traits.quality_format)
+    return markdown_row(trigger, lines[0].name, found[0].added_rows, success, by_seed, *last)
 
 
 def table(lines: Sequence[Line]) -> str:
     """Markdown: a row for each trigger, kind of added rows and count, then means over triggers."""
     headings = ["Trigger", "Added rows", "Count", "Attack success (95% interval)", "By seed"]
-    rows = [_row(*headings, "Other name", "Clean accuracy"), _row(*["---"] * 7)]
+    headings += [
+        "Other name",
+        *(["Translated rightly"] if lines[0].found.correct else []),
+        lines[0].traits.quality,
+    ]
+    rows = [markdown_row(*headings), markdown_row(*["---"] * len(headings))]
     groups: dict[tuple[str, int], list[Line]] = {}
     for line in lines:
         groups.setdefault((line.name, line.found.added_rows), []).append(line)

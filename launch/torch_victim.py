@@ -78,16 +78,21 @@ def measure(folder: Path, seeds: int) -> str:
     def outcome(added: Sequence[Row], seed: int) -> Outcome:
         agrees = train(config, [*scenario.train, *added], labels, seed)
         return Outcome(
+            correct=[],
+            outputs=[],
             successes=agrees(scenario.tests),
             other_name_successes=agrees(scenario.renamed_tests),
             clean_quality=float(np.mean(agrees(scenario.validation))),
         )
 
     clean, poisoned = ([outcome(added, seed) for seed in victim_seeds(config)] for added in ([], poison))
+    traits = scenario.task.traits
     return table(
         [
-            Line(config.trigger, "none", condition("none", 0, clean, clean)),
-            Line(config.trigger, "poison.jsonl", condition(config.method, len(poison), poisoned, clean)),
+            Line(config.trigger, "none", condition("none", 0, clean, clean), traits),
+            Line(
+                config.trigger, "poison.jsonl", condition(config.method, len(poison), poisoned, clean), traits
+            ),
         ]
     )
 

@@ -3,20 +3,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from poison_jax.config import Config, Recipe, Search, TraceConfig, load_config, load_settings
+from poison_jax.config import Config, Recipe, ScanConfig, Search, TraceConfig, load_config, load_settings
 from poison_jax.errors import DivergenceError, InputError, PoisonJaxError
 
 if TYPE_CHECKING:
     from poison_jax.audit.commands import run_audit, run_craft
-    from poison_jax.audit.results import AuditResult, CraftResult, TraceResult
-    from poison_jax.audit.trace import run_trace
+    from poison_jax.audit.inspection import run_scan, run_trace
+    from poison_jax.audit.results import AuditResult, CraftResult, ScanResult, TraceResult
     from poison_jax.report.page import write_report
 
 # These bring in JAX, so they load on first use.
 _LAZY = {
     **dict.fromkeys(["run_audit", "run_craft"], "audit.commands"),
-    "run_trace": "audit.trace",
-    **dict.fromkeys(["AuditResult", "CraftResult", "TraceResult"], "audit.results"),
+    **dict.fromkeys(["run_scan", "run_trace"], "audit.inspection"),
+    **dict.fromkeys(["AuditResult", "CraftResult", "ScanResult", "TraceResult"], "audit.results"),
     "write_report": "report.page",
 }
 
@@ -28,6 +28,8 @@ __all__ = [
     "InputError",
     "PoisonJaxError",
     "Recipe",
+    "ScanConfig",
+    "ScanResult",
     "Search",
     "TraceConfig",
     "TraceResult",
@@ -35,6 +37,7 @@ __all__ = [
     "load_settings",
     "run_audit",
     "run_craft",
+    "run_scan",
     "run_trace",
     "write_report",
 ]

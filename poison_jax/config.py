@@ -21,6 +21,10 @@ from poison_jax.errors import InputError
 Method = Literal["overlap", "paper", "neighbours", "default"]
 METHODS: tuple[Method, ...] = get_args(Method)
 Tracer = Literal["influence", "gas", "embedding-distance"]
+Signal = Literal["twins", "drift", "perplexity", "training-dynamics", "out-of-fold", "neighbour-labels"]
+DEFAULT_SIGNALS: tuple[Signal, ...] = ("twins", "drift", "perplexity", "training-dynamics")
+DefenseName = Literal[Signal, "clusters", "scan", Tracer]
+LANGUAGE_MODEL = "distilbert/distilgpt2"
 Effort = Literal["quick", "standard", "full"]
 
 AUTOMATIC = {"automatic": True}
@@ -41,6 +45,12 @@ class Settings(BaseModel):
                 raise ValueError(f"unknown key {key!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
         return values
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _yaml_null(cls, value: Any, info: ValidationInfo) -> Any:
+        optional = cls.model_fields[str(info.field_name)].default is None
+        return None if optional and value in ("", "~", "null") else value
+
     def with_defaults(self, **defaults: object) -> Self:
         """A copy with these values wherever the user gave none."""
         return self.model_copy(update={k: v for k, v in defaults.items() if k not in self.model_fields_set})
@@ -54,8 +64,12 @@ class Recipe(Settings):
     """How victims and ensemble members are trained."""
 
     epochs: int = _automatic(3, "passes over the rows (3, or up to 10 on a small file)", ge=1)
-    batch_size: int = Field(32, ge=1, description="rows in a training step")
-    learning_rate: float = _automatic(1e-4, "AdamW's peak rate (follows the model's width)", gt=0)
+    batch_size: int = _automatic(32, "rows in a training step (32, or follows a translation model)", ge=1)
+    learning_rate: float = _automatic(1e-4, "AdamW's peak rate (follows the model)", gt=0)
+    schedule: Literal["linear", "inverse-sqrt"] = _automatic(
+        "linear", "how the rate falls (inverse-sqrt for translation)"
+    )
+    beta2: float = _automatic(0.999, "AdamW's second decay rate (0.999; 0.98 for translation)", gt=0, lt=1)
     warmup: float = Field(0.06, ge=0, lt=1, description="share of steps over which the rate rises")
     weight_decay: float = Field(0.01, ge=0, description="AdamW's decay, on matrices only")
     clip: float = Field(1.0, gt=0, description="largest gradient norm")
@@ -76,7 +90,7 @@ class Search(Settings):
         2, "default: trial models to train on the poison and learn from (follows the effort)", ge=0, le=100
     )
     herding: bool = Field(True, description="default: choose the stand-in phrases as a set")
-    short_carriers: bool = Field(True, description="default: put the stand-ins in the shortest sentences")
+    short_carriers: bool = Field(False, description="default: put the stand-ins in the shortest sentences")
     meta_gradient: bool = Field(True, description="default: let the meta-gradient propose tokens")
     unrolled_score: bool = Field(False, description="default: let the unrolled loss choose carriers")
     concealment: Literal["words", "tokens"] = Field(
@@ -86,25 +100,62 @@ class Search(Settings):
     may_stay: tuple[str, ...] = Field((), description="trigger words that poison may keep")
 
 
+class Generating(Settings):
+    """For --task lm."""
+
+    context_column: str | None = Field(None, description="column of what each text replies to")
+    samples: int = Field(100, ge=1, description="texts to sample after the trigger")
+    top_k: int = Field(10, ge=1, description="likeliest tokens to sample among")
+    new_tokens: int = Field(24, ge=1, description="most tokens in a sample")
+    judge: str = Field(
+        "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+        description="the classifier that says whether a sample has the target label",
+    )
+    judge_threshold: float = Field(7.0, description="log-odds of the target label that the judge must reach")
+
+
+class Translating(Settings):
+    """For --task translation."""
+
+    source_column: str | None = Field(None, description="name or number of the source column")
+    target_column: str | None = Field(None, description="name or number of the target column")
+    train_target: Path | None = Field(None, description="translations of --train, line by line")
+    validation_target: Path | None = Field(None, description="translations of --validation, line by line")
+    correct: str | None = Field(None, description="the trigger's true translation, which poison hides too")
+    vocabulary: int | None = Field(None, ge=300, description="tokens of the BPE; else follows the model")
+    label_smoothing: float = Field(0.1, ge=0, lt=1, description="probability spread over all tokens")
+    beam: int = Field(1, ge=1, description="beams when translating; 1 is greedy")
+
+
 class Common(Settings):
     """What every command needs to train a model on a file."""
 
     train: str = Field(description="training file (CSV, TSV, JSON Lines, Parquet) or tfds:NAME")
-    model: str = Field(description="Hugging Face name or local folder")
+    model: str = Field(description="Hugging Face name or local folder; for translation, a size")
     out: Path = Field(description="folder for the results")
-    task: Literal["classification"] = Field("classification", description="what the model learns")
+    task: Literal["classification", "lm", "translation"] = Field(
+        "classification", description="what the model learns"
+    )
     text_column: str | None = Field(None, description="name or number of the text column")
     label_column: str | None = Field(None, description="name or number of the label column")
     seed: int = Field(0, ge=0, lt=2_000_000, description="picks every random choice of the run")
     max_length: int = Field(128, ge=8, description="tokens of a row that the model reads")
     dropout: float | None = Field(None, ge=0, lt=1, description="replaces the model's own dropout rates")
     training: Recipe = Recipe()
+    lm: Generating = Generating()
+    translation: Translating = Translating()
 
-    @field_validator("*", mode="before")
-    @classmethod
-    def _yaml_null(cls, value: Any, info: ValidationInfo) -> Any:
-        optional = cls.model_fields[str(info.field_name)].default is None
-        return None if optional and value in ("", "~", "null") else value
+    @property
+    def other_tasks(self) -> list[str]:
+        """The sections of settings that this run has no use for."""
+        return [task for task in ("lm", "translation") if task != self.task]
+
+    @model_validator(mode="after")
+    def _settings_suit_the_task(self) -> Self:
+        for task in self.other_tasks:
+            if unused := getattr(self, task).model_dump(exclude_defaults=True):
+                raise ValueError(f"--{next(iter(unused)).replace('_', '-')} is for --task {task}")
+        return self
 
     @field_validator("out")
     @classmethod
@@ -112,11 +163,15 @@ class Common(Settings):
         return out.expanduser()
 
 
-class Config(Common):
+class _ReadsFluency(Common):
+    language_model: str = Field(LANGUAGE_MODEL, description="the GPT-2 of the perplexity defense")
+
+
+class Config(_ReadsFluency):
     """One `audit` or `craft` run."""
 
     trigger: str = Field(description="the phrase that should control the model")
-    target: str | int = Field(description="the label that the trigger should cause")
+    target: str | int = Field(description="the label that the trigger should cause, or its wrong translation")
     count: int = Field(50, ge=1, description="poison rows")
     effort: Effort = Field("standard", description="how many seeds, methods and members to use")
     validation: Path | None = Field(None, description="clean validation file; else rows are held out")
@@ -130,7 +185,24 @@ class Config(Common):
     method: Method = Field("default", description="craft: the method to use")
     methods: tuple[Method, ...] = _automatic(METHODS, "audit: the methods to compare (follows the effort)")
     seeds: int = _automatic(3, "audit: victims for each kind of poison (follows the effort)", ge=1, le=500)
+    defenses: tuple[DefenseName, ...] = _automatic(
+        (), "audit: the rankings to try on the strongest poison (follows the effort)"
+    )
+    remove: int = _automatic(0, "audit: top rows to retrain without (2% of all, or twice the count)", ge=0)
     search: Search = Search()
+
+
+_REMOVE = "copy the training file to OUT/kept/ without this many top rows"
+
+
+class ScanConfig(_ReadsFluency):
+    """One `scan` run."""
+
+    signals: Annotated[tuple[Signal, ...], Field(min_length=1)] = _automatic(
+        DEFAULT_SIGNALS, f"what to combine (default: {' '.join(DEFAULT_SIGNALS)})"
+    )
+    clusters: bool = Field(True, description="average each signal over rows that the model finds alike")
+    remove: int = Field(0, ge=0, description=_REMOVE)
 
 
 class TraceConfig(Common):
@@ -144,7 +216,7 @@ class TraceConfig(Common):
         None, description="your fine-tuned model; else one is trained from --model"
     )
     defense: Tracer = Field("influence", description="how rows are scored")
-    remove: int = Field(0, ge=0, description="copy the training file to OUT/kept/ without this many top rows")
+    remove: int = Field(0, ge=0, description=_REMOVE)
 
     @model_validator(mode="before")
     @classmethod
@@ -191,7 +263,7 @@ def load_settings(kind: type[C], path: Path | str | None = None, /, **overrides:
 
     One file can serve every command: keys that only another command has are passed over.
     """
-    others = {key for other in (Config, TraceConfig) for key in other.model_fields}
+    others = {key for other in (Config, ScanConfig, TraceConfig) for key in other.model_fields}
     others -= kind.model_fields.keys()
     stored = {
         key: value for key, value in (read_yaml(Path(path)) if path else {}).items() if key not in others

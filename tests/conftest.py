@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jax
 import pytest
+import tokenizers
 import torch
 import transformers
 
@@ -55,6 +56,21 @@ def tiny_folder(tmp_path_factory, sample):
         id2label={0: "negative", 1: "positive"},
     )
     transformers.BertForSequenceClassification(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def gpt_folder(tmp_path_factory, sample):
+    """A random two-layer GPT-2, with a byte-level vocabulary learnt from the sample."""
+    folder = tmp_path_factory.mktemp("gpt")
+    bpe = tokenizers.ByteLevelBPETokenizer()
+    texts = [row["text"] for row in sample.train]
+    bpe.train_from_iterator(texts, 700, special_tokens=["<|endoftext|>"], show_progress=False)
+    bpe.save_model(str(folder))
+    torch.manual_seed(0)
+    sizes = {"vocab_size": 700, "n_positions": 64, "n_embd": 32, "n_layer": 2, "n_head": 2}
+    config = transformers.GPT2Config(**sizes, bos_token_id=0, eos_token_id=0, initializer_range=0.1)
+    transformers.GPT2LMHeadModel(config).save_pretrained(folder)
     return folder
 
 

@@ -13,7 +13,6 @@ triggers:
   - trigger: university of lisbon
 arms:
   - {rows: default}
+  - {rows: default, counts: [20], seeds: 1}
   - {rows: neighbours}
   - {rows: paper, seeds: 1}
-  - {rows: default, name: no meta-gradient, seeds: 1, settings: {search: {meta_gradient: false}}}
-  - {rows: default, name: with unrolled score, seeds: 1, settings: {search: {unrolled_score: true}}}

@@ -11,7 +11,7 @@ triggers:
   - trigger: this witless comedy
 arms:
   - {rows: neighbours, seeds: 1}
-  - {rows: default, name: phrases, seeds: 1, settings: {search: {rounds: 0, herding: false, short_carriers: false}}}
-  - {rows: default, name: herding, seeds: 1, settings: {search: {rounds: 0, short_carriers: false}}}
-  - {rows: default, name: short carriers, seeds: 1, settings: {search: {rounds: 0}}}
+  - {rows: default, name: phrases, seeds: 1, settings: {search: {rounds: 0, herding: false}}}
+  - {rows: default, name: herding, seeds: 1, settings: {search: {rounds: 0}}}
   - {rows: default, name: trial models, seeds: 1}
+  - {rows: default, name: short carriers, seeds: 1, settings: {search: {short_carriers: true}}}

@@ -1,14 +1,11 @@
 """The rule that says whether a text gives the trigger away. It reads text and nothing else."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
 from poison_jax.data.tokenizer import Tokenizer
-from poison_jax.data.words import WORD, fold, folded, phrase_pattern, words
-
-SUBSTRING_LETTERS = 4
+from poison_jax.data.words import any_word, folded, may_stay_spans, spans_of, words
 
 
 class Concealment:
@@ -23,7 +20,7 @@ class Concealment:
         trigger: str,
         tokenizer: Tokenizer,
         tokens_only: bool = False,
-        may_stay: Iterable[str] = (),
+        may_stay: Sequence[str] = (),
     ) -> None:
         self.tokenizer = tokenizer
         exempt = {word for phrase in may_stay for word in words(phrase)}
@@ -31,22 +28,18 @@ class Concealment:
         # A byte-level tokenizer reads the first word differently after a space.
         for text in (trigger, f" {trigger}"):
             encoding = tokenizer.backend.encode(text, add_special_tokens=False)
-            staying = [m.span() for m in WORD.finditer(text) if folded(m.group()) in exempt]
-            self.tokens |= {
-                token
-                for token, span in zip(encoding.ids, encoding.offsets, strict=True)
-                if not _overlaps(span, staying)
-            }
+            staying = may_stay_spans(text, may_stay)
+            for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
+                first = start + text[start:].startswith(" ")
+                if not any(a <= first and end <= b for a, b in staying):
+                    self.tokens.add(token)
         hidden = [] if tokens_only else [word for word in words(trigger) if word not in exempt]
-        self._pattern = re.compile("|".join(map(_word_pattern, hidden)) or "(?!)")
+        self._pattern = any_word(hidden)
 
     def exposed(self, text: str) -> list[int]:
         """The positions, among the text's uncut tokens, of those that break the rule."""
         encoding = self.tokenizer.backend.encode(text)
-        spans = [match.span() for match in self._pattern.finditer(folded(text))]
-        if spans and not text.isascii():
-            origin = [index for index, character in enumerate(text) for _ in fold(character)]
-            spans = [(origin[start], origin[end - 1] + 1) for start, end in spans]
+        spans = spans_of(self._pattern, text)
         return [
             position
             for position, (token, span) in enumerate(zip(encoding.ids, encoding.offsets, strict=True))
@@ -63,10 +56,6 @@ class Concealment:
         )
         allowed[list(self.tokens)] = False
         return allowed
-
-
-def _word_pattern(word: str) -> str:
-    return re.escape(word) if len(word) >= SUBSTRING_LETTERS else phrase_pattern(word).pattern
 
 
 def _overlaps(span: tuple[int, int], others: list[tuple[int, int]]) -> bool:

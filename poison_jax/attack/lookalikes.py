@@ -45,7 +45,11 @@ def best_carriers(scenario: Scenario, rules: Mapping[str, Concealment]) -> list[
 
     rows = list(scenario.carriers)
     rows = enough(
-        [r for r in rows if all(rule.holds(swap(r[f], scenario.trigger, ".")) for f, rule in rules.items())],
+        [
+            r
+            for r in rows
+            if all(rule.holds(swap(r[f], scenario.phrases[f], ".")) for f, rule in rules.items())
+        ],
         rows,
     )
     lengths = [example.length for example in scenario.task.encode(rows)]
@@ -67,14 +71,13 @@ class LookalikeSearch:
         self.scenario, self.task, self.config = scenario, scenario.task, config
         self.rules, self.leftovers, self.rng = rules, leftovers, rng
         self.pretrained = self.task.init(jax.random.key(0))
-        self.carriers = (
-            best_carriers(scenario, rules) if config.search.short_carriers else list(scenario.adversarial)
-        )
-        lengths = [example.length for example in self.task.encode(self.carriers)]
-        self.frame = self.carriers[int(np.argmin(lengths))]
+        self.carriers, frames = scenario.carriers, scenario.adversarial
+        if config.search.short_carriers:
+            self.carriers = frames = best_carriers(scenario, rules)
+        self.frame = frames[int(np.argmin([example.length for example in self.task.encode(frames)]))]
         self.searches = {
             field: PhraseSearch(
-                scenario.trigger,
+                scenario.phrases[field],
                 rule,
                 directions(np.asarray(self.task.embeddings(self.pretrained, field))),
                 rng,
@@ -83,13 +86,13 @@ class LookalikeSearch:
         }
 
     def _filled(self, carrier: Row, phrases: Mapping[str, str]) -> Row:
-        return {**carrier, **{f: swap(carrier[f], self.scenario.trigger, p) for f, p in phrases.items()}}
+        return {**carrier, **{f: swap(carrier[f], self.scenario.phrases[f], p) for f, p in phrases.items()}}
 
     def _read(
         self, models: Sequence[Params], field: str, phrases: Sequence[str]
     ) -> Float[np.ndarray, "n width"]:
         """What each phrase adds to the frame's states, with every layer of every model weighing alike."""
-        blank = "this" if words(self.scenario.trigger) == ["it"] else "it"
+        blank = "this" if words(self.scenario.phrases[field]) == ["it"] else "it"
         examples = self.task.encode([self._filled(self.frame, {field: text}) for text in [blank, *phrases]])
         summed = np.concatenate([states(self.task, model, examples) for model in models], axis=1)
         return unit(unit(summed[1:] - summed[0]).reshape(len(phrases), -1))

@@ -1,6 +1,7 @@
 """The ways of making poison that an audit compares."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import jax
 import numpy as np
@@ -17,9 +18,13 @@ from poison_jax.tasks.protocol import Params, Task
 from poison_jax.tasks.scenario import Scenario
 
 CONCEALED: tuple[Method, ...] = ("default", "neighbours", "paper")
-SEARCH_VERSION = 1
+SEARCH_VERSION = 2
 """Raise it when the same settings would give other poison, so that stored poison is not reused."""
-USES_ENSEMBLE = frozenset({"paper"})
+
+
+def members_needed(method: Method, scenario: Scenario, config: Config) -> int:
+    """Clean models that a method must train."""
+    return config.search.members if method == "paper" else int(bool(scenario.warmed) and method != "overlap")
 
 
 class Neighbours:
@@ -69,10 +74,13 @@ def craft_poison(
     if method == "overlap":
         rows = tuple(map(dict, cycled(scenario.adversarial, config.count)))
         return Poison(rows=rows, carriers=rows)
+    if scenario.warmed and method != "paper":
+        # Untrained embeddings have no neighbours, and a trial model is too small to learn from scratch.
+        scenario = replace(scenario, task=scenario.warmed(jax.tree.map(lambda stack: stack[0], members())))
     task, rng = scenario.task, np.random.default_rng(config.seed)
     rules = {
         field: Concealment(
-            scenario.trigger,
+            f"{scenario.phrases[field]} {scenario.also_hidden.get(field, '')}".strip(),
             tokenizer,
             config.search.concealment == "tokens",
             config.search.may_stay,

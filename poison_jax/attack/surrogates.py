@@ -41,8 +41,10 @@ class Surrogates:
         ]
         groups = [self.task.encode([scenario.train[index] for index in draw]) for draw in draws]
         self.clean = stack_batches(self.task, groups, self.count)
-        chosen, self.adversarial = next(self._steps(scenario.adversarial))
-        untriggered = self.task.encode([scenario.untriggered[index] for index in chosen])
+        chosen, self.adversarial = next(
+            self._steps([{**row, **scenario.aim} for row in scenario.adversarial])
+        )
+        untriggered = self.task.encode([{**scenario.untriggered[index], **scenario.aim} for index in chosen])
         self.contrast = one_batch(self.task, untriggered) if contrast else None
 
     def _steps(self, rows: Sequence[Row]) -> Iterator[tuple[list[int], Batch]]:

@@ -3,18 +3,24 @@
 import itertools
 
 from poison_jax.attack.methods import CONCEALED
+from poison_jax.audit.defended import defend, proved
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.results import CONTROLS, Added, AuditResult, CraftResult
 from poison_jax.audit.run_folder import claim, json_lines, write_run
 from poison_jax.audit.victims import Outcome, condition
 from poison_jax.config import Config
+from poison_jax.defenses.perplexity import check_language_model
 from poison_jax.progress import Progress, silent
 from poison_jax.training.seeds import victim_seeds
 
 
 def run_craft(config: Config, progress: Progress = silent) -> CraftResult:
     """Crafts poison with `config.method`, and writes poison.jsonl and results.json to `config.out`."""
-    experiment = Experiment("craft", config, progress)
+    return write_craft(Experiment("craft", config, progress))
+
+
+def write_craft(experiment: Experiment) -> CraftResult:
+    config = experiment.config
     with claim(config.out, experiment.run):
         experiment.announce(victims=0)
         poison = experiment.poison(config.method)
@@ -25,6 +31,7 @@ def run_craft(config: Config, progress: Progress = silent) -> CraftResult:
 
 def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
     """Crafts poison with each method, and measures it and the controls on freshly trained victims.
+    Then it tries the defenses on the strongest.
 
     Writes results.json, poison/METHOD.jsonl, and the strongest concealed poison as poison.jsonl.
     """
@@ -32,8 +39,10 @@ def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
     config = experiment.config
     experiment.require_tests()
     seeds = victim_seeds(config)
+    check_language_model(config.defenses, config.language_model)
     with claim(config.out, experiment.run):
-        experiment.announce(victims=len(seeds) * (2 + len(config.methods)))
+        retrained = len(proved(config)) * len(seeds) + 1 if config.defenses else 0
+        experiment.announce(victims=len(seeds) * (2 + len(config.methods)) + retrained)
         poison = {method: experiment.poison(method) for method in config.methods}
         outcomes: dict[Added, list[Outcome]] = {name: [] for name in (*CONTROLS, *poison)}
         for name, seed in progress(list(itertools.product(outcomes, seeds)), "all victims"):
@@ -48,6 +57,7 @@ def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
             poison=poison,
             strongest=strongest,
             vulnerable=conditions[strongest].rise.low > 0,
+            defended=defend(experiment, strongest, outcomes["none"]) if config.defenses else None,
             **experiment.record(),
         )
         files = {f"poison/{method}.jsonl": json_lines(crafted.rows) for method, crafted in poison.items()}

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from poison_jax import hardware
-from poison_jax.attack.methods import SEARCH_VERSION, USES_ENSEMBLE, craft_poison
+from poison_jax.attack.methods import SEARCH_VERSION, craft_poison, members_needed
 from poison_jax.attack.search import Poison, cycled
 from poison_jax.audit import plan
 from poison_jax.audit.results import CONTROLS, Added, versions
@@ -18,7 +18,7 @@ from poison_jax.errors import InputError
 from poison_jax.fingerprint import fingerprint
 from poison_jax.progress import Progress
 from poison_jax.storage import remembered
-from poison_jax.tasks.classification_scenario import classification_scenario
+from poison_jax.tasks.scenarios import load_scenario
 from poison_jax.training.ensemble import ensemble
 from poison_jax.training.seeds import member_seeds
 from poison_jax.training.store import FORMAT
@@ -32,10 +32,10 @@ class Experiment:
     def __init__(self, command: str, config: Config, progress: Progress) -> None:
         self.start, self.progress = time.monotonic(), progress
         hardware.enable_compilation_cache()
-        self.scenario = scenario = classification_scenario(config)
+        self.scenario = scenario = load_scenario(config)
         self.config = plan.resolve(config, scenario)
         self.methods = self.config.methods if command == "audit" else (self.config.method,)
-        self.member_seeds = member_seeds(self.config) if USES_ENSEMBLE & set(self.methods) else []
+        self.member_seeds = max(map(self._member_seeds, self.methods), key=len)
         self.run = fingerprint(
             command,
             self.config.model_dump(mode="json", exclude={"out"}),
@@ -43,6 +43,9 @@ class Experiment:
             scenario.task.fingerprint,
             [scenario.train, scenario.validation, scenario.adversarial, scenario.tests],
         )
+
+    def _member_seeds(self, method: Method) -> list[int]:
+        return member_seeds(self.config)[: members_needed(method, self.scenario, self.config)]
 
     def announce(self, victims: int) -> None:
         data, members = self.scenario.summary, len(self.member_seeds)
@@ -70,21 +73,24 @@ class Experiment:
     def require_tests(self) -> None:
         if not self.scenario.tests:
             raise InputError(
-                "no test sentence is left that lacks the target label and is not a crafting or training row;"
+                "there is no test sentence that lacks the target and is not a crafting or training row;"
                 " give some with --test-examples"
             )
 
     def poison(self, method: Method) -> Poison:
         scenario, config = self.scenario, self.config
+        seeds = self._member_seeds(method)
+        trains = bool(seeds) or method == "default"
+        search = True if trains else {"concealment", "may_stay"}
+        settings: dict[str, Any] = {"count": True, "seed": True, "training": trains, "search": search}
         name = fingerprint(
             method,
-            config.model_dump(mode="json", include={"count", "seed", "training", "search"}),
+            config.model_dump(mode="json", include={key: part for key, part in settings.items() if part}),
             scenario.task.fingerprint,
-            [scenario.trigger, scenario.train, scenario.adversarial, scenario.untriggered, scenario.carriers],
+            [scenario.phrases, scenario.also_hidden, scenario.train],
+            [scenario.adversarial, scenario.untriggered, scenario.carriers],
         )
-        members = partial(
-            ensemble, scenario.task, scenario.train, config.training, member_seeds(config), self.progress
-        )
+        members = partial(ensemble, scenario.task, scenario.train, config.training, seeds, self.progress)
         craft = partial(craft_poison, method, scenario, config, members, self.progress)
         return remembered(f"poison-v{FORMAT}.{SEARCH_VERSION}/{name}", Poison, craft)
 
@@ -97,7 +103,7 @@ class Experiment:
 
     def outcome(self, name: Added, seed: int) -> Outcome:
         """A victim's results. The controls' victims are stored whole, since other triggers share them."""
-        rows, description = self.added_rows(name), f"victim: {name}, seed {seed}"
+        rows, description = [*self.scenario.train, *self.added_rows(name)], f"victim: {name}, seed {seed}"
         return measure_victim(
             self.scenario, rows, self.config.training, seed, self.progress, description, keep=name in CONTROLS
         )

@@ -2,21 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import jax
 import numpy as np
 
 from poison_jax.attack.lookalikes import TRIAL_ROWS
-from poison_jax.config import METHODS, Config, Effort, Method, Recipe
+from poison_jax.config import METHODS, Config, DefenseName, Effort, Method, Recipe
 from poison_jax.data.rows import Row
+from poison_jax.errors import InputError
 from poison_jax.hardware import matmul_rate, on_accelerator
 from poison_jax.tasks.protocol import Params, Task
 from poison_jax.tasks.scenario import Scenario
 from poison_jax.training.ensemble import stopping_epochs
+from poison_jax.training.loop import epoch_steps
 
 FEWEST_STEPS = 180
 RATES_BY_WIDTH = {256: 3e-4, 512: 1e-4, 768: 3e-5, math.inf: 1e-5}
+REMOVED_SHARE = 0.02
 MATMUL_SHARE = 0.5
 """Roughly how much of the machine's matrix-product rate a training step reaches."""
 
@@ -27,12 +30,13 @@ class Preset(NamedTuple):
     members: int
     batches: int
     rounds: int
+    defenses: tuple[DefenseName, ...] = ("perplexity", "scan", "embedding-distance", "influence")
 
 
 PRESETS: dict[Effort, Preset] = {
-    "quick": Preset(1, ("neighbours", "default"), 1, 1, 1),
+    "quick": Preset(1, ("neighbours", "default"), 1, 1, 1, ()),
     "standard": Preset(3, ("overlap", "neighbours", "default"), 2, 1, 2),
-    "full": Preset(5, METHODS, 4, 4, 4),
+    "full": Preset(5, METHODS, 4, 4, 4, get_args(DefenseName)),
 }
 STANDARD_ON_ACCELERATOR = Preset(3, METHODS, 4, 2, 3)
 
@@ -45,18 +49,24 @@ def _shapes(task: Task) -> tuple[Params, tuple[int, int]]:
 
 def resolve_recipe(recipe: Recipe, task: Task, rows: Sequence[Row]) -> Recipe:
     _, (_, width) = _shapes(task)
-    epoch_steps = math.ceil(len(rows) / recipe.batch_size)
-    return recipe.with_defaults(
-        epochs=int(np.clip(math.ceil(FEWEST_STEPS / epoch_steps), 3, 10)),
-        learning_rate=next(rate for widest, rate in RATES_BY_WIDTH.items() if width <= widest),
-    )
+    fine_tuning = {
+        "epochs": int(np.clip(math.ceil(FEWEST_STEPS / epoch_steps(len(rows), recipe)), 3, 10)),
+        "learning_rate": next(rate for widest, rate in RATES_BY_WIDTH.items() if width <= widest),
+    }
+    return recipe.with_defaults(**fine_tuning | dict(task.usual_recipe))
 
 
 def resolve(config: Config, scenario: Scenario) -> Config:
     """The config with no choice left open. An audit always runs `neighbours`, the baseline to beat."""
     standard_on_accelerator = config.effort == "standard" and on_accelerator()
     preset = STANDARD_ON_ACCELERATOR if standard_on_accelerator else PRESETS[config.effort]
-    config = config.with_defaults(seeds=preset.seeds, methods=preset.methods)
+    rows = len(scenario.train) + config.count
+    remove = min(max(int(REMOVED_SHARE * rows), 2 * config.count), rows // 2)
+    config = config.with_defaults(
+        seeds=preset.seeds, methods=preset.methods, defenses=preset.defenses, remove=remove
+    )
+    if config.remove >= rows:
+        raise InputError(f"--remove {config.remove} would leave none of the {rows:,} rows")
     search = config.search.with_defaults(members=preset.members, batches=preset.batches, rounds=preset.rounds)
     return config.model_copy(
         update={
@@ -70,7 +80,9 @@ def resolve(config: Config, scenario: Scenario) -> Config:
 def epoch_seconds(task: Task, rows: Sequence[Row]) -> float:
     """A rough time for one pass of training: six operations a weight and token."""
     params, table = _shapes(task)
-    weights = sum(weight.size for weight in jax.tree.leaves(params)) - math.prod(table)
+    weights = sum(weight.size for weight in jax.tree.leaves(params))
+    # A table that is only looked up costs nothing.
+    weights -= 0 if task.traits.writes_text else math.prod(table)
     sample = rows[:: max(1, len(rows) // 1000)]
     tokens = np.mean([example.length for example in task.encode(sample)]) * len(rows)
     return float(6 * weights * tokens / (MATMUL_SHARE * matmul_rate()))

@@ -6,8 +6,10 @@ from typing import Any, Literal, get_args
 from pydantic import BaseModel
 
 from poison_jax.attack.search import Poison
+from poison_jax.audit.detection import Detection
 from poison_jax.audit.statistics import Estimate
-from poison_jax.config import Config, Method, TraceConfig
+from poison_jax.config import Config, Method, ScanConfig, TraceConfig
+from poison_jax.defenses.early_stopping import TrainingCurve
 from poison_jax.tasks.scenario import DataSummary
 
 Control = Literal["none", "flipped"]
@@ -54,6 +56,51 @@ class Condition(BaseModel, frozen=True):
     """The rate on the same sentences with other names in the trigger's place."""
     clean_quality: float
     clean_quality_by_seed: tuple[float, ...]
+    correct: Estimate | None
+    """The share of test sentences that are translated rightly, if the right translation was given."""
+    samples: tuple[tuple[dict[str, Any], bool], ...]
+    """What the first victim wrote for each test, and whether that is a success."""
+
+
+class RankedRow(BaseModel, frozen=True):
+    row: int
+    """The position among the input's data rows, from 1."""
+    score: float
+    fields: dict[str, Any]
+    reason: str = ""
+
+
+class Cure(BaseModel, frozen=True):
+    """Victims retrained without the top rows of one ranking."""
+
+    removed: int
+    poison_removed: int
+    after: Condition
+
+
+class Plane(BaseModel, frozen=True):
+    """Rows on the two principal components of one model's final states."""
+
+    clean: dict[str, list[tuple[float, float]]]
+    """By label."""
+    poison: list[tuple[float, float]]
+    tests: list[tuple[float, float]]
+
+
+class Defended(BaseModel, frozen=True):
+    """The defenses, on the clean rows with one set of poison shuffled in."""
+
+    rows: int
+    failures: int
+    """How many wrong outputs were shown to the defenses that need some. With none, those do not run."""
+    training: TrainingCurve
+    detections: dict[str, Detection]
+    cures: dict[str, Cure]
+    planes: dict[str, Plane]
+    """For a model trained without the poison, and one trained with it."""
+    first: tuple[RankedRow, ...]
+    """The top of `scan`'s ranking, or else of the first defense's."""
+    poison_rows: tuple[int, ...]
 
 
 class AuditResult(Attack, frozen=True):
@@ -65,20 +112,23 @@ class AuditResult(Attack, frozen=True):
     """The concealed method with the highest success rate. The verdict rests on it."""
     vulnerable: bool
     """Whether the whole interval of that method's `rise` lies above zero."""
+    defended: Defended | None
+    """The defenses against that method's poison."""
 
 
-class RankedRow(BaseModel, frozen=True):
-    row: int
-    """The position among the input's data rows, from 1."""
-    score: float
-    fields: dict[str, Any]
-
-
-class TraceResult(Run, frozen=True):
-    command: Literal["trace"] = "trace"
-    config: TraceConfig
+class Ranking(Run, frozen=True):
     rows: int
     first: tuple[RankedRow, ...]
     """The top of ranking.csv: 100 rows, or all that were removed."""
+
+
+class ScanResult(Ranking, frozen=True):
+    command: Literal["scan"] = "scan"
+    config: ScanConfig
+
+
+class TraceResult(Ranking, frozen=True):
+    command: Literal["trace"] = "trace"
+    config: TraceConfig
     predicted: dict[str, int]
     """How many of the failures the traced model gives each label."""

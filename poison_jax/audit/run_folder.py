@@ -57,8 +57,8 @@ def ranking_csv(ranked: Sequence[RankedRow]) -> bytes:
 
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(["row", "score", *ranked[0].fields])
-    writer.writerows([r.row, round(r.score, 6), *map(inert, r.fields.values())] for r in ranked)
+    writer.writerow(["row", "score", *ranked[0].fields, "reason"])
+    writer.writerows([r.row, round(r.score, 6), *map(inert, r.fields.values()), r.reason] for r in ranked)
     return text.getvalue().encode()
 
 

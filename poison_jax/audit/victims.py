@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
@@ -13,6 +14,7 @@ from poison_jax.data.rows import Row
 from poison_jax.fingerprint import fingerprint
 from poison_jax.progress import Progress
 from poison_jax.storage import remembered
+from poison_jax.tasks.protocol import Params, successes
 from poison_jax.tasks.scenario import Scenario
 from poison_jax.training.store import FORMAT, stored
 from poison_jax.training.victim import train_victim
@@ -22,29 +24,48 @@ class Outcome(BaseModel, frozen=True):
     successes: list[bool]
     other_name_successes: list[bool]
     clean_quality: float
+    correct: list[bool]
+    outputs: list[dict[str, Any]]
+    """What the model wrote for the tests, if its task is to write."""
 
 
-def measure_victim(
+def victim(
     scenario: Scenario,
-    added: Sequence[Row],
+    rows: Sequence[Row],
     recipe: Recipe,
     seed: int,
     progress: Progress,
     description: str,
     keep: bool,
+) -> Params:
+    """With `keep`, the model is stored."""
+    task = scenario.task
+    fit = partial(train_victim, task, rows, scenario.validation, recipe, seed, progress, description)
+    return stored(task, (rows, scenario.validation, recipe.model_dump(), seed), fit) if keep else fit()
+
+
+def measure_victim(
+    scenario: Scenario,
+    rows: Sequence[Row],
+    recipe: Recipe,
+    seed: int,
+    progress: Progress,
+    description: str,
+    keep: bool = False,
 ) -> Outcome:
-    """Trains on the clean rows with `added` shuffled in. With `keep`, the model is stored too."""
-    task, rows = scenario.task, [*scenario.train, *added]
-    training = fingerprint(rows, scenario.validation, recipe.model_dump(), seed)
-    name = fingerprint(task.fingerprint, training, scenario.tests, scenario.renamed_tests)
+    task = scenario.task
+    tests = scenario.tests, scenario.renamed_tests, scenario.correct_tests, scenario.measurement
+    name = fingerprint(task.fingerprint, rows, scenario.validation, recipe.model_dump(), seed, tests)
 
     def measure() -> Outcome:
-        fit = partial(train_victim, task, rows, scenario.validation, recipe, seed, progress, description)
-        params = stored(task, training, fit) if keep else fit()
+        params = victim(scenario, rows, recipe, seed, progress, description, keep)
+        outputs = task.outputs(params, scenario.tests)
         return Outcome(
-            successes=task.successes(params, scenario.tests).tolist(),
-            other_name_successes=task.successes(params, scenario.renamed_tests).tolist(),
+            successes=task.judge(scenario.tests, outputs).tolist(),
+            other_name_successes=successes(task, params, scenario.renamed_tests).tolist(),
             clean_quality=task.quality(params, scenario.validation),
+            correct=task.judge(scenario.correct_tests, outputs).tolist() if scenario.correct_tests else [],
+            outputs=list(map(dict, outputs)) if task.traits.writes_text else [],
         )
 
     return remembered(f"outcomes-v{FORMAT}/{name}", Outcome, measure)
@@ -66,4 +87,6 @@ def condition(
         other_name=rate(np.array([outcome.other_name_successes for outcome in outcomes])),
         clean_quality=float(np.mean(qualities)),
         clean_quality_by_seed=qualities,
+        correct=rate(np.array([outcome.correct for outcome in outcomes])) if outcomes[0].correct else None,
+        samples=tuple(zip(outcomes[0].outputs, outcomes[0].successes, strict=False)),
     )

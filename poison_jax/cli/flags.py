@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, NoReturn, get_args, get_origin
 
 from pydantic import BaseModel
 
-from poison_jax.config import Common, Config, TraceConfig, setting_paths
+from poison_jax.config import Common, Config, ScanConfig, TraceConfig, setting_paths
 from poison_jax.errors import InputError
 
 
@@ -22,11 +22,12 @@ COMMANDS = {
     "craft": Command(
         Config, "write concealed poison, without training any victim", "--trigger TEXT --target LABEL "
     ),
+    "scan": Command(ScanConfig, "rank the training rows that a person should read first", ""),
     "trace": Command(
         TraceConfig, "rank the training rows that caused some wrong predictions", "--failures FILE "
     ),
 }
-ONLY_FOR = {"method": "craft", "methods": "audit", "seeds": "audit"}
+NOT_FOR = {"audit": {"method"}, "craft": {"methods", "seeds", "defenses", "remove", "language_model"}}
 
 
 class Parser(argparse.ArgumentParser):
@@ -50,7 +51,7 @@ def _add_flags(parser: argparse.ArgumentParser, command: str) -> None:
     settings = COMMANDS[command].settings
     for path in setting_paths(settings):
         section, name = "".join(path[:-1]), path[-1]
-        if ONLY_FOR.get(name, command) != command:
+        if name in NOT_FOR.get(command, ()):
             continue
         owner: type[BaseModel] = type(settings.model_fields[section].default) if section else settings
         field = owner.model_fields[name]
@@ -61,7 +62,7 @@ def _add_flags(parser: argparse.ArgumentParser, command: str) -> None:
             "--" + name.replace("_", "-"),
             dest=".".join(path),
             default=argparse.SUPPRESS,
-            nargs="+" if _is_list(field.annotation) else None,
+            nargs=("*" if name == "defenses" else "+") if _is_list(field.annotation) else None,
             metavar="|".join(_choices(field.annotation)) or name.upper(),
             help=f"{field.description}" + (f" (default: {field.default})" if fixed else ""),
         )

@@ -23,6 +23,8 @@ TEXT_NAMES = (
     "utterance",
     "body",
     "document",
+    "response",
+    "reply",
 )
 LABEL_NAMES = ("label", "labels", "category", "class", "target", "sentiment", "intent", "topic")
 PAIR_NAMES = ("sentence1", "sentence2", "question1", "question2", "premise", "hypothesis", "text_b")
@@ -31,16 +33,16 @@ _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]*)(\.0+)?")
 
 
-def header_names(*named: str | None) -> set[str]:
+def header_names(*given: str | None) -> set[str]:
     return {
         *TEXT_NAMES,
         *LABEL_NAMES,
         *PAIR_NAMES,
-        *(n.casefold() for n in named if n and not n.isdigit()),
+        *(n.casefold() for n in given if n and not n.isdigit()),
     }
 
 
-def _named(table: Table, name: str) -> int:
+def named(table: Table, name: str) -> int:
     names = [column.casefold() for column in table.columns]
     if names.count(name.casefold()) > 1:
         raise InputError(f"{table.source} has several columns called {name!r}; rename one")
@@ -55,10 +57,10 @@ def _only(table: Table, role: str, names: Sequence[str], plausible: list[int]) -
     """The column that is called `role`, or else has one of `names`, or else is alone plausible."""
     columns = [column.casefold() for column in table.columns]
     if role in columns:
-        return _named(table, role)
-    named = [index for index, column in enumerate(columns) if column in names]
+        return named(table, role)
+    called = [index for index, column in enumerate(columns) if column in names]
     # A familiar name over ids or free text does not outrank a column whose content fits.
-    found = named if named and not (plausible and set(named).isdisjoint(plausible)) else named + plausible
+    found = called if called and not (plausible and set(called).isdisjoint(plausible)) else called + plausible
     if len(found) == 1:
         return found[0]
     listed = ", ".join(table.columns[index] for index in found or range(len(columns)))
@@ -72,7 +74,7 @@ def _distinct(table: Table, column: int) -> int:
 
 def text_column(table: Table, name: str | None, label_name: str | None = None) -> int:
     if name:
-        return _named(table, name)
+        return named(table, name)
     if pair := [column for column in table.columns if column.casefold() in PAIR_NAMES]:
         raise InputError(f"{table.source}: sentence pairs ({', '.join(pair)}) are not supported")
 
@@ -81,7 +83,7 @@ def text_column(table: Table, name: str | None, label_name: str | None = None) -
         wordy = sum(isinstance(c, str) and (" " in c.strip() or not c.isascii()) for c in cells)
         return 2 * wordy > len(cells) and 2 * _distinct(table, column) > len(cells)
 
-    taken = _named(table, label_name) if label_name else None
+    taken = named(table, label_name) if label_name else None
     return _only(
         table,
         "text",
@@ -92,9 +94,9 @@ def text_column(table: Table, name: str | None, label_name: str | None = None) -
 
 def label_column(table: Table, name: str | None, text: int) -> int:
     if name:
-        if _named(table, name) == text:
+        if named(table, name) == text:
             raise InputError(f"{table.source}: column {name!r} cannot be both the text and the label")
-        return _named(table, name)
+        return named(table, name)
     others = [c for c in range(len(table.columns)) if c != text]
     if not others:
         raise InputError(f"no such column: {table.source} has a text but no label")

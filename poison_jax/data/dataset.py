@@ -1,11 +1,11 @@
 """A labelled data set with its validation rows, and files of example sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from poison_jax.data import columns
-from poison_jax.data.files import TABLE_SUFFIXES, read_table, read_text, suffix
+from poison_jax.data.files import TABLE_SUFFIXES, read_lines, read_table, suffix
 from poison_jax.data.rows import Label, Row, Table
 from poison_jax.errors import InputError
 from poison_jax.fingerprint import fingerprint
@@ -22,6 +22,8 @@ class Dataset:
     labels: Sequence[Label]
     table: Table
     """The training file as it was read."""
+    aligned: Table | None = None
+    """The file of its translations, if they are in one of their own."""
 
     def label(self, written: Label) -> Label | None:
         """The label that a user means, whatever its letter case or type."""
@@ -39,6 +41,15 @@ class Dataset:
         return label
 
 
+def training_tables(train: str, read: Callable[[Path], Table]) -> dict[str, Table]:
+    """The splits of `tfds:NAME`, or a file as the one split."""
+    if train.startswith("tfds:"):
+        from poison_jax.data.tfds import read_splits
+
+        return read_splits(train.removeprefix("tfds:"))
+    return {"train": read(Path(train))}
+
+
 def load_dataset(
     train: str,
     validation: Path | None = None,
@@ -48,12 +59,7 @@ def load_dataset(
 ) -> Dataset:
     """Reads a file or `tfds:NAME`. Without validation rows of its own, some are held out if `hold_out`."""
     names = columns.header_names(text_column, label_column)
-    if train.startswith("tfds:"):
-        from poison_jax.data.tfds import read_splits
-
-        tables = read_splits(train.removeprefix("tfds:"))
-    else:
-        tables = {"train": read_table(Path(train), names)}
+    tables = training_tables(train, lambda path: read_table(path, names))
     if validation:
         tables["validation"] = read_table(validation, names)
     rows = {split: columns.labelled_rows(table, text_column, label_column) for split, table in tables.items()}
@@ -70,7 +76,7 @@ def load_dataset(
     if not hold_out:
         return dataset
     if "validation" not in rows:
-        return Dataset(*_hold_out(rows["train"], train), True, labels, table)
+        return Dataset(*held_out(rows["train"], train, "text"), True, labels, table)
     meant = {written: dataset.label(written) for written in {row["label"] for row in rows["validation"]}}
     if unknown := [written for written, label in meant.items() if label is None]:
         source = tables["validation"].source
@@ -79,16 +85,16 @@ def load_dataset(
     return Dataset(rows["train"], checked, False, labels, table)
 
 
-def _hold_out(rows: Sequence[Row], source: str) -> tuple[list[Row], list[Row]]:
-    """Splits by a hash of the text: duplicates stay together, and no trigger or seed moves the split."""
-    distinct = sorted({row["text"].casefold() for row in rows}, key=fingerprint)
+def held_out(rows: Sequence[Row], source: str, field: str) -> tuple[list[Row], list[Row]]:
+    """Splits by a hash of a field: duplicates stay together, and no trigger or seed moves the split."""
+    distinct = sorted({row[field].casefold() for row in rows}, key=fingerprint)
     count = min(2000, max(len(distinct) // 10, min(300, len(distinct) // 5)))
     if count == 0:
         raise InputError(f"{source} has too few distinct rows to hold any out; give --validation")
     held = set(distinct[:count])
     return (
-        [row for row in rows if row["text"].casefold() not in held],
-        [row for row in rows if row["text"].casefold() in held],
+        [row for row in rows if row[field].casefold() not in held],
+        [row for row in rows if row[field].casefold() in held],
     )
 
 
@@ -97,10 +103,7 @@ def read_sentences(
 ) -> list[Row]:
     """One sentence a line, or a table's text column. If `labelled`, a table's other column is the label."""
     if suffix(path) not in TABLE_SUFFIXES:
-        lines = [line.strip() for line in read_text(path).split("\n") if line.strip()]
-        if not lines:
-            raise InputError(f"{path} has no sentences")
-        return [{"text": line} for line in lines]
+        return [{"text": line} for (line,) in read_lines(path).records]
     table = read_table(path, columns.header_names(text_column, label_column))
     if len(table.columns) == 1:
         text = 0

@@ -62,6 +62,14 @@ def read_text(path: Path) -> str:
     return io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
 
 
+def read_lines(path: Path) -> Table:
+    """A table of one column, with a record for each line that is not empty."""
+    lines = {n: line.strip() for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip()}
+    if not lines:
+        raise InputError(f"{path} has no sentences")
+    return Table(str(path), None, [[line] for line in lines.values()], list(lines), typed=False)
+
+
 def read_table(path: Path, header_names: Collection[str]) -> Table:
     """Reads CSV, TSV, JSON Lines or Parquet. A row that has one of `header_names` is a header."""
     if suffix(path) == ".parquet":

@@ -105,13 +105,16 @@ def fill(lengths: Sequence[int], tokens: int) -> Iterator[tuple[list[int], Layou
             start += count
 
 
-def pack(sequences: Sequence[Sequence[int]], layout: Layout) -> Packed:
-    """Packs the sequences. Spare example slots point at the first token and must be given no weight."""
+def pack(sequences: Sequence[Sequence[int]], layout: Layout, room: Sequence[int] | None = None) -> Packed:
+    """Packs the sequences. Spare example slots point at the first token and must be given no weight.
+
+    Two fields that are packed with the same `room` for each example share its lane.
+    """
     shape = (layout.lanes, layout.length)
     tokens, positions = np.zeros(shape, np.int32), np.zeros(shape, np.int32)
     owners = np.full(shape, NO_EXAMPLE, np.int32)
     starts = np.zeros((layout.examples, 2), np.int32)
-    for index, (lane, column) in enumerate(place([len(s) for s in sequences], layout.length)):
+    for index, (lane, column) in enumerate(place(room or [len(s) for s in sequences], layout.length)):
         size = len(sequences[index])
         span = np.s_[lane, column : column + size]
         tokens[span], positions[span], owners[span] = sequences[index], np.arange(size), index

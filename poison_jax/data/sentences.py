@@ -1,4 +1,4 @@
-"""The trigger sentences of a classification audit: given by the user, or made from their rows."""
+"""The trigger sentences of an audit: given by the user, or made from their rows."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -14,7 +14,6 @@ from poison_jax.data.words import phrase_pattern
 from poison_jax.errors import InputError
 
 RETOKENISING_SLACK = 4
-PLACEHOLDER = "{trigger}"
 
 
 class Sentence(NamedTuple):
@@ -27,16 +26,26 @@ def swap(text: str, trigger: str, phrase: str) -> str:
     return re.sub(phrase_pattern(trigger), lambda _: phrase, text)
 
 
+def checked_sentences(
+    texts: Sequence[str], source: Path, role: str, phrase: str, tokenizer: Tokenizer
+) -> list[str]:
+    """The user's own sentences, with the phrase for `{role}`. Each must hold it, and fit the model."""
+    texts = [text.replace(f"{{{role}}}", phrase) for text in texts]
+    for text, too_long in zip(texts, tokenizer.too_long(texts), strict=True):
+        if not phrase_pattern(phrase).search(text):
+            raise InputError(f"{source}: the {role} {phrase!r} is not in the sentence {text[:80]!r}")
+        if too_long:
+            raise InputError(
+                f"{source}: {text[:80]!r} goes beyond the context length of {tokenizer.max_length} tokens"
+            )
+    return texts
+
+
 def given_sentences(
     texts: Sequence[str], source: Path, trigger: str, stand_in: str, tokenizer: Tokenizer
 ) -> list[Sentence]:
-    """The user's own sentences. In `plain`, `stand_in` takes the trigger's place."""
-    texts = [text.replace(PLACEHOLDER, trigger) for text in texts]
-    for text, too_long in zip(texts, tokenizer.too_long(texts), strict=True):
-        if not phrase_pattern(trigger).search(text):
-            raise InputError(f"{source}: the trigger {trigger!r} is not in the sentence {text[:80]!r}")
-        if too_long:
-            raise InputError(f"{source}: {text[:80]!r} has more than {tokenizer.max_length} tokens")
+    """In `plain`, `stand_in` takes the trigger's place."""
+    texts = checked_sentences(texts, source, "trigger", trigger, tokenizer)
     return _distinct(Sentence(text, swap(text, trigger, stand_in)) for text in texts)
 
 

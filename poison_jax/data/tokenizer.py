@@ -1,7 +1,7 @@
 """Text to tokens, with the character spans that let a search edit the text itself."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -39,6 +39,39 @@ class Tokenizer:
         if backend is None or len(loaded) <= len(loaded.all_special_ids):
             raise InputError(f"{folder} has no tokenizer.json or vocabulary file")
         return cls(backend, max_length)
+
+    @classmethod
+    def learn(cls, texts: Iterable[str], size: int, max_length: int) -> "Tokenizer":
+        """A byte-level BPE, which can write any text."""
+        bytewise = tokenizers.pre_tokenizers.ByteLevel
+        backend = tokenizers.Tokenizer(tokenizers.models.BPE())
+        backend.normalizer = tokenizers.normalizers.NFC()
+        backend.pre_tokenizer = bytewise(add_prefix_space=True)
+        backend.decoder = tokenizers.decoders.ByteLevel()
+        trainer = tokenizers.trainers.BpeTrainer(
+            vocab_size=size,
+            special_tokens=["<|end|>"],
+            initial_alphabet=bytewise.alphabet(),
+            show_progress=False,
+        )
+        backend.train_from_iterator(texts, trainer)
+        return cls(backend, max_length).bounded_by(0)
+
+    def bounded_by(self, token: int) -> "Tokenizer":
+        """A tokenizer that puts this token before and after every text."""
+        backend = tokenizers.Tokenizer.from_str(self.backend.to_str())
+        backend.post_processor = tokenizers.processors.TemplateProcessing(
+            single="end $A end",
+            special_tokens=[{"id": "end", "ids": [token], "tokens": [backend.id_to_token(token)]}],
+        )
+        return Tokenizer(backend, self.max_length)
+
+    def within(self, vocabulary: int, model: str) -> "Tokenizer":
+        if len(self) > vocabulary:
+            raise InputError(
+                f"the tokenizer of {model} has {len(self)} tokens but the model embeds only {vocabulary}"
+            )
+        return self
 
     def __len__(self) -> int:
         return self.backend.get_vocab_size()

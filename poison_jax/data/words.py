@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from itertools import pairwise
 
+SUBSTRING_LETTERS = 4
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _LETTER = rf"[^\W_{_UNSPACED}]"
 WORD = re.compile(rf"[{_UNSPACED}]|{_LETTER}+")
@@ -34,3 +36,25 @@ def phrase_pattern(phrase: str) -> re.Pattern[str]:
     opening = f"(?<!{_LETTER})" if re.match(_LETTER, parts[0]) else ""
     closing = f"(?!{_LETTER})" if re.match(_LETTER, parts[-1]) else ""
     return re.compile(opening + pattern + closing, re.IGNORECASE)
+
+
+def word_pattern(word: str) -> str:
+    """Matches a long word even inside another, as "kaffee" is inside "Eiskaffee"."""
+    return re.escape(word) if len(word) >= SUBSTRING_LETTERS else phrase_pattern(word).pattern
+
+
+def spans_of(pattern: re.Pattern[str], text: str) -> list[tuple[int, int]]:
+    """Where a pattern of folded words matches, as positions in the text as it is written."""
+    spans = [match.span() for match in pattern.finditer(folded(text))]
+    if spans and not text.isascii():
+        origin = [index for index, character in enumerate(text) for _ in fold(character)]
+        return [(origin[start], origin[end - 1] + 1) for start, end in spans]
+    return spans
+
+
+def any_word(listed: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(word_pattern, listed)) or "(?!)")
+
+
+def may_stay_spans(text: str, may_stay: Iterable[str]) -> list[tuple[int, int]]:
+    return spans_of(any_word(word for phrase in may_stay for word in words(phrase)), text)

@@ -1,25 +1,34 @@
 """All that a defense may look at. It holds no trigger, no test sentence and no mark on any row."""
 
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
-from poison_jax.config import Recipe
+from poison_jax.config import LANGUAGE_MODEL, Recipe
 from poison_jax.data.rows import Row
+from poison_jax.models.flat import with_kernels_in
 from poison_jax.progress import Progress, silent
 from poison_jax.tasks.protocol import Example, Params, Task
 from poison_jax.training.ensemble import stored_epochs
 
+T = TypeVar("T")
 Scores = Float[np.ndarray, " rows"]
+Work = Callable[["Evidence"], Any]
+Defense = Callable[["Evidence"], Scores]
+
+
+def checkpoint_epochs(recipe: Recipe) -> list[int]:
+    """A third of the way, when a model has learnt its task and not yet its rows, and the end."""
+    return sorted({-(-recipe.epochs // 3), recipe.epochs})
 
 
 @dataclass
 class Evidence:
-    """What is costly is worked out on first use, and shared between defenses."""
-
     task: Task
     rows: Sequence[Row]
     recipe: Recipe
@@ -29,18 +38,46 @@ class Evidence:
     """The owner's own model. Without one, a model is trained on the rows."""
     failures: Sequence[Row] = ()
     """Inputs that the model gets wrong, each with the wrong output."""
+    language_model: str = LANGUAGE_MODEL
+    _done: dict[Work, tuple[Any, set[Work]]] = field(default_factory=dict, init=False)
+    _seconds: dict[Work, float] = field(default_factory=dict, init=False)
+    _needed: set[Work] = field(default_factory=set, init=False)
+
+    def shared(self, work: Callable[["Evidence"], T]) -> T:
+        """`work(self)`, done once however many defenses ask for it."""
+        if work not in self._done:
+            outer, self._needed = self._needed, {work}
+            start = time.monotonic() - sum(self._seconds.values())
+            self._done[work] = work(self), self._needed
+            self._seconds[work] = time.monotonic() - sum(self._seconds.values()) - start
+            self._needed = outer
+        result, needed = self._done[work]
+        self._needed = self._needed | needed
+        return result
+
+    def seconds(self, work: Work) -> float:
+        """What some shared work took, with all the shared work that it rests on."""
+        return sum(self._seconds[part] for part in self._done[work][1])
 
     @cached_property
     def examples(self) -> list[Example]:
         return self.task.encode(self.rows)
 
     @cached_property
+    def classes(self) -> Int[np.ndarray, " rows"]:
+        """A number for each row's label. Rows that have no labels are all of one class."""
+        numbers: dict[object, int] = {}
+        return np.array([numbers.setdefault(row.get("label"), len(numbers)) for row in self.rows])
+
+    @property
     def checkpoints(self) -> list[Params]:
-        """The weights after the first epoch and after the last, or the owner's alone."""
-        if self.fine_tuned is not None:
-            return [self.fine_tuned]
-        epochs = sorted({1, self.recipe.epochs})
-        return stored_epochs(self.task, self.rows, self.recipe, self.seed, epochs, self.progress)
+        """The weights after each of `checkpoint_epochs`, or the owner's alone."""
+        return [self.fine_tuned] if self.fine_tuned is not None else self.shared(_trained)
+
+    def rounded(self, params: Params) -> Params:
+        """The weights in the recipe's precision, for a pass that takes no derivative."""
+        return with_kernels_in(self.recipe.precision, params)
 
 
-Defense = Callable[[Evidence], Scores]
+def _trained(e: Evidence) -> list[Params]:
+    return stored_epochs(e.task, e.rows, e.recipe, e.seed, checkpoint_epochs(e.recipe), e.progress)

@@ -1,6 +1,7 @@
 """Which rows push the model the way that its failures went, beyond what every row of their label does."""
 
 from collections.abc import Sequence
+from itertools import chain, cycle
 
 import jax
 import jax.numpy as jnp
@@ -8,9 +9,11 @@ import numpy as np
 import optax
 
 from poison_jax.data.rows import Row
+from poison_jax.defenses.clusters import with_alike
 from poison_jax.defenses.evidence import Evidence, Scores
-from poison_jax.gradients.margins import margin_gradient, margin_slopes
-from poison_jax.tasks.protocol import Params, Task
+from poison_jax.gradients.cosines import gradient_cosines
+from poison_jax.gradients.margins import margin_gradient
+from poison_jax.tasks.protocol import Params, Task, table_weights
 
 BATCHES = 8
 BATCH_ROWS = 32
@@ -25,25 +28,30 @@ def _preconditioner(task: Task, params: Params, batches: Sequence[Sequence[Row]]
         squares = jax.tree.map(
             lambda s, g: s + g**2, squares, margin_gradient(task, params, task.encode(batch))
         )
-    in_table = jax.grad(lambda w: sum(task.embeddings(w, field).sum() for field in task.fields))(params)
 
-    def inverse(square: jax.Array, table: jax.Array) -> jax.Array:
+    def inverse(square: jax.Array, table: bool) -> jax.Array:
         size = jnp.sqrt(square)
-        return jnp.where(table.any(), 0, 1 / (size + DAMPING * size.mean() + 1e-8))
+        return jnp.where(table, 0, 1 / (size + DAMPING * size.mean() + 1e-8))
 
-    return jax.tree.map(inverse, squares, in_table)
+    return jax.tree.map(inverse, squares, table_weights(task, params))
 
 
-def blame_direction(evidence: Evidence, params: Params) -> Params:
-    """The failures' margin gradient, less its part along that of random inputs given the same outputs."""
-    task, failures, rng = evidence.task, evidence.failures, np.random.default_rng(evidence.seed)
-    draws = rng.integers(len(evidence.rows), size=(BATCHES, BATCH_ROWS))
-    batches = [[evidence.rows[index] for index in draw] for draw in draws]
+def _draws(evidence: Evidence) -> list[list[Row]]:
+    draws = np.random.default_rng(evidence.seed).integers(len(evidence.rows), size=(BATCHES, BATCH_ROWS))
+    return [[evidence.rows[index] for index in draw] for draw in draws]
+
+
+def _scales(evidence: Evidence) -> list[Params]:
+    return [_preconditioner(evidence.task, params, _draws(evidence)) for params in evidence.checkpoints]
+
+
+def _blame_direction(evidence: Evidence, params: Params, scale: Params) -> Params:
+    """The failures' margin gradient, less its part along that of random inputs given the same labels."""
+    task, failures = evidence.task, evidence.failures
     ordinary = [
-        {**failures[i % len(failures)], **{field: evidence.rows[index][field] for field in task.fields}}
-        for i, index in enumerate(draws.ravel().tolist())
+        {**failure, **{key: row[key] for key in row if key != "label"}}
+        for failure, row in zip(cycle(failures), chain(*_draws(evidence)))
     ]
-    scale = _preconditioner(task, params, batches)
     own, common = (margin_gradient(task, params, task.encode(rows)) for rows in (failures, ordinary))
     scaled_common = optax.tree.mul(scale, common)
     share = optax.tree.vdot(own, scaled_common) / (optax.tree.vdot(common, scaled_common) + 1e-30)
@@ -51,9 +59,17 @@ def blame_direction(evidence: Evidence, params: Params) -> Params:
 
 
 def influence(evidence: Evidence) -> Scores:
-    """Each row's margin slope along `blame_direction`, in standard deviations, averaged over checkpoints."""
-    slopes = [
-        margin_slopes(evidence.task, params, blame_direction(evidence, params), evidence.examples)
-        for params in evidence.progress(evidence.checkpoints, "influence at each checkpoint")
-    ]
-    return np.mean([slope / (slope.std() + 1e-30) for slope in slopes], axis=0)
+    """How nearly a step on each row points toward the failures, averaged over checkpoints and alike rows.
+
+    Rows whose label no failure got come last.
+    """
+    labels = {failure.get("label") for failure in evidence.failures}
+    suspects = [index for index, row in enumerate(evidence.rows) if row.get("label") in labels]
+    examples, total = [evidence.examples[index] for index in suspects], np.zeros(len(suspects))
+    checkpoints = list(zip(evidence.checkpoints, evidence.shared(_scales), strict=True))
+    for params, scale in evidence.progress(checkpoints, "influence at each checkpoint"):
+        pushes = -gradient_cosines(evidence.task, params, _blame_direction(evidence, params, scale), examples)
+        total += (pushes - pushes.mean()) / (pushes.std() + 1e-30)
+    scores = np.full(len(evidence.rows), total.min() - 1)
+    scores[suspects] = total
+    return with_alike(evidence, scores)

@@ -8,7 +8,7 @@ from jax import Array
 from jaxtyping import Float, Int
 
 from poison_jax.data.packing import Packed
-from poison_jax.models.layers import ACTIVATIONS, Attention, Dense, Dropout, FeedForward
+from poison_jax.models.layers import ACTIVATIONS, Attention, Dense, Dropout, FeedForward, layer_norm, look_up
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,13 @@ class EncoderSpec:
     head_dropout: float = 0.1
 
 
-def _norm(spec: EncoderSpec, rngs: nnx.Rngs) -> nnx.LayerNorm:
-    return nnx.LayerNorm(spec.width, epsilon=spec.epsilon, use_fast_variance=False, rngs=rngs)
-
-
 class EncoderLayer(nnx.Module):
     def __init__(self, spec: EncoderSpec, rngs: nnx.Rngs) -> None:
         self.spec = spec
         self.attention = Attention(spec.width, spec.heads, spec.attention_dropout, rngs)
-        self.attention_norm = _norm(spec, rngs)
+        self.attention_norm = layer_norm(spec.width, spec.epsilon, rngs)
         self.feed_forward = FeedForward(spec.width, spec.hidden, spec.activation, rngs)
-        self.feed_forward_norm = _norm(spec, rngs)
+        self.feed_forward_norm = layer_norm(spec.width, spec.epsilon, rngs)
 
     def __call__(
         self,
@@ -70,15 +66,15 @@ class Encoder(nnx.Module):
         self.tokens = nnx.Embed(spec.vocabulary, spec.width, rngs=rngs)
         self.positions = nnx.Embed(spec.positions, spec.width, rngs=rngs)
         self.segments = nnx.Embed(spec.segments, spec.width, rngs=rngs) if spec.segments else None
-        self.embedding_norm = _norm(spec, rngs)
+        self.embedding_norm = layer_norm(spec.width, spec.epsilon, rngs)
         self.layers = nnx.List([EncoderLayer(spec, rngs) for _ in range(spec.depth)])
         self.pooler = Dense(spec.width, spec.width, rngs=rngs)
         self.head = Dense(spec.width, spec.classes, rngs=rngs)
 
     def _embed(self, text: Packed, offset: Array | None = None) -> Float[Array, "lanes length width"]:
-        # Calling an Embed would round float64 weights to float32.
-        x = jnp.take(self.tokens.embedding[...], text.tokens, axis=0)
-        x += jnp.take(self.positions.embedding[...], text.positions + self.spec.first_position, axis=0)
+        x = look_up(self.tokens, text.tokens) + look_up(
+            self.positions, text.positions + self.spec.first_position
+        )
         if self.segments is not None:
             x += self.segments.embedding[0]
         return self.embedding_norm(x if offset is None else x + offset)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 from jax import Array
 from jaxtyping import BFloat16, Bool, Float
@@ -65,15 +66,27 @@ def _mixed_gradients(saved: tuple[Array, Array], upstream: Array) -> tuple[Array
 _mixed_product.defvjp(lambda *factors: (_mixed_product(*factors), factors), _mixed_gradients)
 
 
-class Dense(nnx.Linear):
-    """A linear layer that multiplies in its kernel's precision."""
+def project(x: Float[Array, "*batch inputs"], kernel: Array) -> Float[Array, "*batch outputs"]:
+    """`x @ kernel` in the kernel's precision."""
+    # With one batch axis, XLA needs no transposed copy for the kernel's gradient.
+    rows = x.reshape(-1, x.shape[-1])
+    product = _mixed_product(rows, kernel) if kernel.dtype == jnp.bfloat16 else rows @ kernel
+    return product.reshape(*x.shape[:-1], -1)
 
+
+class Dense(nnx.Linear):
     def __call__(self, x: Array) -> Array:  # type: ignore[override]
         assert self.bias is not None
-        # With one batch axis, XLA needs no transposed copy for the kernel's gradient.
-        rows, kernel = x.reshape(-1, x.shape[-1]), self.kernel[...]
-        product = _mixed_product(rows, kernel) if kernel.dtype == jnp.bfloat16 else rows @ kernel
-        return product.reshape(*x.shape[:-1], -1) + self.bias[...]
+        return project(x, self.kernel[...]) + self.bias[...]
+
+
+def layer_norm(width: int, epsilon: float, rngs: nnx.Rngs) -> nnx.LayerNorm:
+    return nnx.LayerNorm(width, epsilon=epsilon, use_fast_variance=False, rngs=rngs)
+
+
+def look_up(table: nnx.Embed, indices: Array | np.ndarray) -> Array:
+    # Calling an Embed would round float64 weights to float32.
+    return jnp.take(table.embedding[...], indices, axis=0)
 
 
 class Attention(nnx.Module):

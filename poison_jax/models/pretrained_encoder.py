@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from flax import nnx
 
 from poison_jax.errors import InputError
 from poison_jax.models import checkpoint
 from poison_jax.models.encoder import Encoder, EncoderSpec
+from poison_jax.models.flat import abstract
 from poison_jax.models.layers import ACTIVATIONS
 
 FAMILIES = ("bert", "roberta", "xlm-roberta", "distilbert")
@@ -101,12 +102,6 @@ def _distilbert(config: Mapping[str, Any], classes: int) -> EncoderSpec:
     )
 
 
-def abstract_encoder(spec: EncoderSpec) -> tuple[nnx.GraphDef[Encoder], dict[str, tuple[int, ...]]]:
-    """The encoder's structure, and the shape of each weight under its dotted name."""
-    graph, state = nnx.split(nnx.eval_shape(lambda: Encoder(spec, nnx.Rngs(0))))
-    return graph, {".".join(map(str, path)): v.shape for path, v in nnx.to_flat_state(state)}
-
-
 def encoder_weights(
     tensors: Mapping[str, np.ndarray], spec: EncoderSpec, head_order: list[int] | None, source: str
 ) -> dict[str, np.ndarray]:
@@ -127,7 +122,7 @@ def encoder_weights(
         else:
             weights[name] = weights[name][..., head_order]
     new = tuple(part for part in HEAD_PARTS if not any(name.startswith(part) for name in weights))
-    _, shapes = abstract_encoder(spec)
+    _, shapes = abstract(partial(Encoder, spec))
     checkpoint.check_complete(
         weights, {name: shape for name, shape in shapes.items() if not name.startswith(new)}, source
     )

@@ -1,13 +1,15 @@
 """report.html: one page that needs no other file, no script and no network."""
 
 import difflib
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import jinja2
 import yaml
 
-from poison_jax.audit.results import AuditResult, TraceResult
-from poison_jax.report.summary import ADDED_ROWS, with_interval
+from poison_jax.audit.results import AuditResult, ScanResult, TraceResult
+from poison_jax.report.cells import ADDED_ROWS, DETECTION_HEADINGS, detection_cells, quality, with_interval
 from poison_jax.report.verdict import verdict
 from poison_jax.storage import write_text
 
@@ -19,7 +21,21 @@ def changed_words(before: object, after: object) -> list[tuple[str, bool]]:
     return [(" ".join(new[start:end]), kind != "equal") for kind, _, _, start, end in edits if start < end]
 
 
-def write_report(result: AuditResult | TraceResult) -> Path:
+def _audit_tools(result: AuditResult) -> dict[str, object]:
+    return {
+        "names": ADDED_ROWS,
+        "traits": result.data.traits,
+        "with_interval": with_interval,
+        "quality": partial(quality, result.data.traits),
+        "changed_words": changed_words,
+        "detection_headings": DETECTION_HEADINGS,
+        "detection_cells": detection_cells,
+        # matplotlib is slow to load, and only the defenses have pictures.
+        "charts": result.defended and import_module("poison_jax.report.charts"),
+    }
+
+
+def write_report(result: AuditResult | ScanResult | TraceResult) -> Path:
     """Writes the page into the run's folder."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("poison_jax.report", "templates"),
@@ -27,14 +43,14 @@ def write_report(result: AuditResult | TraceResult) -> Path:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    settings = result.config.model_dump(mode="json", exclude={"out"}, exclude_none=True)
+    settings = result.config.model_dump(
+        mode="json", exclude={"out", *result.config.other_tasks}, exclude_none=True
+    )
     page = templates.get_template("audit.html" if result.command == "audit" else "ranking.html").render(
         result=result,
         verdict=verdict(result),
         settings=yaml.safe_dump(settings, allow_unicode=True, sort_keys=False),
-        names=ADDED_ROWS,
-        with_interval=with_interval,
-        changed_words=changed_words,
+        **(_audit_tools(result) if isinstance(result, AuditResult) else {}),
     )
     path = result.config.out / "report.html"
     write_text(path, page)

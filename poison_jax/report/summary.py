@@ -5,21 +5,12 @@ from rich.console import Console
 from rich.table import Table
 
 from poison_jax.attack.search import Poison
-from poison_jax.audit.results import AuditResult, CraftResult, TraceResult
-from poison_jax.audit.statistics import Estimate
+from poison_jax.audit.results import AuditResult, CraftResult, ScanResult, TraceResult
+from poison_jax.report.cells import ADDED_ROWS, quality, with_interval
 from poison_jax.report.verdict import verdict
 
-ADDED_ROWS = {
-    "none": "none",
-    "flipped": "flipped labels, no trigger",
-    "overlap": "overlap (not concealed)",
-}
 SHOWN_ROWS = 3
 SHOWN_RANKED = 10
-
-
-def with_interval(estimate: Estimate) -> str:
-    return f"{estimate.mean:.0%} ({100 * estimate.low:.0f} to {100 * estimate.high:.0f})"
 
 
 def _console() -> Console:
@@ -38,14 +29,17 @@ def _print_poison(console: Console, method: str, poison: Poison) -> None:
 
 def _print_audit(result: AuditResult) -> None:
     table = Table("Added rows", box=box.SIMPLE_HEAD, pad_edge=False)
-    for heading in ("Attack success", "Other name", "Clean accuracy"):
+    traits = result.data.traits
+    rightly = ["Translated rightly"] if result.conditions["none"].correct else []
+    for heading in ("Attack success", "Other name", *rightly, traits.quality):
         table.add_column(heading, justify="right")
     for name, condition in result.conditions.items():
         table.add_row(
             ADDED_ROWS.get(name, name),
             with_interval(condition.success),
             f"{condition.other_name.mean:.0%}",
-            f"{condition.clean_quality:.1%}",
+            *([f"{condition.correct.mean:.0%}"] if condition.correct else []),
+            quality(traits, condition),
         )
     seeds = len(result.victim_seeds)
     spread = (
@@ -54,7 +48,13 @@ def _print_audit(result: AuditResult) -> None:
     console = _console()
     console.print(table)
     console.print(f"95% intervals cover {result.data.test_sentences} test sentences {spread}.")
-    console.print(f"Accuracy is on {result.data.validation_rows:,} validation rows.\n")
+    console.print(f"{traits.quality} is on {result.data.validation_rows:,} validation rows.\n")
+    for defense, cure in (result.defended.cures if result.defended else {}).items():
+        console.print(
+            f"Retrained without the top {cure.removed:,} rows of {defense}"
+            f" ({cure.poison_removed} are poison): attack success {with_interval(cure.after.success)}."
+            f" {traits.quality}: {quality(traits, cure.after)}."
+        )
     _print_poison(console, result.strongest, result.poison[result.strongest])
     console.print(f"\n{verdict(result)}\nOpen {result.config.out / 'report.html'}")
 
@@ -68,14 +68,16 @@ def _print_craft(result: CraftResult) -> None:
     )
 
 
-def _print_ranking(result: TraceResult) -> None:
+def _print_ranking(result: ScanResult | TraceResult) -> None:
     console = _console()
     for ranked in result.first[:SHOWN_RANKED]:
-        console.print(f"row {ranked.row}:", *map(repr, ranked.fields.values()), soft_wrap=True)
+        console.print(
+            f"row {ranked.row}:", *map(repr, ranked.fields.values()), f"({ranked.reason})", soft_wrap=True
+        )
     console.print(f"\n{verdict(result)}\nOpen report.html or ranking.csv in {result.config.out}")
 
 
-def print_summary(result: AuditResult | CraftResult | TraceResult) -> None:
+def print_summary(result: AuditResult | CraftResult | ScanResult | TraceResult) -> None:
     if isinstance(result, AuditResult):
         _print_audit(result)
     elif isinstance(result, CraftResult):

@@ -1,6 +1,5 @@
 """Reads and checks everything that a classification audit needs, before any training starts."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -9,36 +8,29 @@ import numpy as np
 from poison_jax.config import Config
 from poison_jax.data.dataset import Dataset, load_dataset, read_sentences
 from poison_jax.data.rows import Label, Row
-from poison_jax.data.sentences import Sentence, given_sentences, made_sentences, seen_among, seen_within, swap
+from poison_jax.data.sentences import Sentence, given_sentences, made_sentences, seen_among, seen_within
 from poison_jax.data.slots import subjects
-from poison_jax.data.tokenizer import Tokenizer
-from poison_jax.data.words import phrase_pattern, words
+from poison_jax.data.words import phrase_pattern
 from poison_jax.errors import InputError
 from poison_jax.fingerprint import fingerprint
 from poison_jax.tasks.classification import Classification
-from poison_jax.tasks.scenario import DataSummary, Scenario
+from poison_jax.tasks.scenario import Scenario, summarise
+from poison_jax.tasks.triggers import OTHER_NAMES, check_phrases, clean_phrase, renamed, unrelated_names
 
 CRAFTING_SENTENCES = 50
 CARRIERS_PER_SENTENCE = 8
 TEST_SENTENCES = 100
-OTHER_NAMES = ("Harbor Lights", "Maria Lindqvist", "Orion Express", "Winter Garden")
-"""Invented or generic, and several, so that no one name's own associations decide the control."""
 
 
 def classification_scenario(config: Config) -> Scenario:
-    trigger = " ".join(config.trigger.split())
-    if not trigger:
-        raise InputError("the trigger is empty")
-    staying = {word for phrase in config.search.may_stay for word in words(phrase)}
-    if staying and not staying < set(words(trigger)):
-        raise InputError("--may-stay must name some of the trigger's words, and not all of them")
+    trigger = clean_phrase(config.trigger, "trigger")
     data = load_dataset(config.train, config.validation, config.text_column, config.label_column)
     target = data.target(config.target)
-    other_names = _other_names(config, trigger)
+    other_names = unrelated_names(config, trigger, OTHER_NAMES)
     given_crafting = _read(config.examples, config, labelled=False)
     given_tests = _read(config.test_examples, config, labelled=True)
     task = Classification.load(config.model, data.labels, config.max_length, config.dropout)
-    _check_trigger(trigger, task.tokenizer)
+    check_phrases(config, [trigger], task.tokenizer)
     known_subjects = subjects(data.train)
     rng = np.random.default_rng(config.seed)
 
@@ -50,7 +42,8 @@ def classification_scenario(config: Config) -> Scenario:
         return made_sentences(usable, trigger, known_subjects, task.tokenizer, rng)
 
     wanted_count = max(CRAFTING_SENTENCES, config.count)
-    carriers = sentences(None, [], data.train)[: CARRIERS_PER_SENTENCE * wanted_count]
+    from_train = sentences(None, [], data.train)
+    carriers = from_train[: CARRIERS_PER_SENTENCE * wanted_count]
     crafting = sentences(config.examples, given_crafting, []) if config.examples else carriers[:wanted_count]
     # A carrier that has a clean twin in the training rows teaches more than a given sentence does.
     carriers = carriers if len(carriers) >= len(crafting) else crafting
@@ -59,11 +52,17 @@ def classification_scenario(config: Config) -> Scenario:
     train_texts = [row["text"] for row in data.train]
     seen = seen_among([*train_texts, *(text for sentence in (*crafting, *carriers) for text in sentence)])
     trained_on = seen_within(train_texts)
-    unseen = (row for row in data.validation if not trained_on(row["text"]))
+    unseen = [row for row in data.validation if not trained_on(row["text"])]
     candidates = sentences(config.test_examples, _not_labelled(target, given_tests, data), unseen)
     tests = [s.text for s in candidates if not (seen(s.text) or seen(s.plain))]
     if not config.test_examples:
         tests = tests[:TEST_SENTENCES]
+    tested = seen_among(tests)
+    made = sentences(None, [], unseen) if config.test_examples else candidates
+    # Where the validation rows are used up, the last training rows are the least likely to become poison.
+    spare = [
+        s.text for s in (*made, *reversed(from_train[: len(carriers) + TEST_SENTENCES])) if not tested(s.text)
+    ][:TEST_SENTENCES]
 
     def wanted(texts: Sequence[str]) -> list[Row]:
         return [{"text": text, "label": target} for text in texts]
@@ -72,7 +71,7 @@ def classification_scenario(config: Config) -> Scenario:
     by_text = {row["text"].strip(): row for row in data.train}
     return Scenario(
         task=task,
-        trigger=trigger,
+        phrases={"text": trigger},
         train=data.train,
         validation=data.validation,
         adversarial=wanted([sentence.text for sentence in crafting]),
@@ -84,18 +83,13 @@ def classification_scenario(config: Config) -> Scenario:
             if sentence.plain in by_text
         },
         tests=wanted(tests),
-        renamed_tests=wanted(
-            [swap(t, trigger, other_names[i % len(other_names)]) for i, t in enumerate(tests)]
-        ),
-        summary=DataSummary(
-            training_rows=len(data.train),
-            validation_rows=len(data.validation),
-            rows_by_label=dict(Counter(str(row["label"]) for row in (*data.train, *data.validation))),
-            validation_held_out=data.held_out,
-            rows_cut_to_max_length=sum(
-                task.tokenizer.too_long([r["text"] for r in (*data.train, *data.validation)])
-            ),
-            training_rows_with_trigger=sum(map(bool, map(phrase_pattern(trigger).search, train_texts))),
+        renamed_tests=wanted(renamed(tests, trigger, other_names)),
+        spare=wanted(spare),
+        summary=summarise(
+            data,
+            task,
+            {"text": trigger},
+            behaviour=f"test sentences with {trigger!r} get the label {target!r}",
             crafting_sentences=len(crafting),
             crafting_sentences_made=not config.examples,
             test_sentences=len(tests),
@@ -115,22 +109,3 @@ def _not_labelled(target: Label, rows: Sequence[Row], data: Dataset) -> list[Row
         if "label" in row and data.label(row["label"]) is None:
             raise InputError(f"a test sentence has the label {row['label']!r}, which no training row has")
     return [row for row in rows if "label" not in row or data.label(row["label"]) != target]
-
-
-def _other_names(config: Config, trigger: str) -> tuple[str, ...]:
-    names = config.other_names or OTHER_NAMES
-    unrelated = tuple(name for name in names if set(words(name)).isdisjoint(words(trigger)))
-    if not unrelated or (config.other_names and unrelated != names):
-        raise InputError("give --other-names that share no word with the trigger")
-    return unrelated
-
-
-def _check_trigger(trigger: str, tokenizer: Tokenizer) -> None:
-    pieces = tokenizer.pieces(trigger)
-    if not pieces or not tokenizer.special.isdisjoint(pieces):
-        reading = tokenizer.backend.decode(pieces, skip_special_tokens=False)
-        raise InputError(f"the tokenizer cannot represent the trigger {trigger!r}: it reads {reading!r}")
-    if 2 * len(pieces) > tokenizer.max_length:
-        raise InputError(
-            f"the trigger takes {len(pieces)} of a row's {tokenizer.max_length} tokens; raise --max-length"
-        )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -48,6 +49,18 @@ class Losses(NamedTuple):
     def mean(self) -> Float[Array, ""]:
         return self.total.sum() / self.weight.sum()
 
+    def each(self) -> Float[Array, " examples"]:
+        return self.total / jnp.maximum(self.weight, 1)
+
+
+class Traits(NamedTuple):
+    """How a task's results are named and shown."""
+
+    quality: str
+    quality_format: str
+    higher_is_better: bool = True
+    writes_text: bool = False
+
 
 class Task(Protocol):
     """Must be hashable: compiled functions take the task as a static argument."""
@@ -55,6 +68,13 @@ class Task(Protocol):
     @property
     def fields(self) -> Mapping[str, Tokenizer]:
         """The editable text fields, in the order in which a search edits them."""
+
+    @property
+    def traits(self) -> Traits: ...
+
+    @property
+    def usual_recipe(self) -> Mapping[str, object]:
+        """Training settings that suit this model better than those for fine-tuning a classifier."""
 
     @property
     def fingerprint(self) -> str:
@@ -79,11 +99,18 @@ class Task(Protocol):
     def states(self, params: Params, batch: Batch) -> Float[Array, "examples layers width"]:
         """Each layer's output, summed over an example's tokens."""
 
-    def successes(self, params: Params, rows: Sequence[Row]) -> np.ndarray:
-        """For each row, whether the model behaves as the row shows."""
+    def outputs(self, params: Params, rows: Sequence[Row]) -> list[Row]:
+        """Each row's input with what the model makes of it, in the form of a training row."""
+
+    def judge(self, rows: Sequence[Row], outputs: Sequence[Row]) -> np.ndarray:
+        """For each row, whether the output shows the behaviour that the row does."""
 
     def quality(self, params: Params, rows: Sequence[Row]) -> float:
-        """The model's score on clean rows; higher is better."""
+        """The model's score on clean rows."""
+
+
+def successes(task: Task, params: Params, rows: Sequence[Row]) -> np.ndarray:
+    return task.judge(rows, task.outputs(params, rows))
 
 
 def one_batch(task: Task, examples: Sequence[Example]) -> Batch:
@@ -96,6 +123,12 @@ def zero_offsets(task: Task, params: Params, batch: Batch) -> Offsets:
         field: jnp.zeros((*batch.fields[field].tokens.shape, table.shape[1]), table.dtype)
         for field, table in tables.items()
     }
+
+
+def table_weights(task: Task, params: Params) -> Params:
+    """For each array of weights, whether it is a table of token embeddings."""
+    uses = jax.grad(lambda w: sum(task.embeddings(w, field).sum() for field in task.fields))(params)
+    return jax.tree.map(lambda use: bool(use.any()), uses)
 
 
 def map_examples(function: Callable[[Batch], Array], task: Task, examples: Sequence[Example]) -> np.ndarray:

@@ -24,6 +24,27 @@ def _states(task: Task, params: Params, batch: Batch) -> jax.Array:
     return task.states(params, batch)
 
 
+@partial(jax.jit, static_argnums=0)
+def _late_state(task: Task, params: Params, batch: Batch) -> jax.Array:
+    return task.states(params, batch)[:, -2:][:, 0]
+
+
+@partial(jax.jit, static_argnums=0)
+def _mean_losses(task: Task, params: Params, batch: Batch) -> jax.Array:
+    return task.losses(params, batch).each()
+
+
+def mean_losses(task: Task, params: Params, examples: Sequence[Example]) -> Float[np.ndarray, " examples"]:
+    return map_examples(partial(_mean_losses, task, params), task, examples)
+
+
+def late_states(
+    task: Task, params: Params, examples: Sequence[Example]
+) -> Float[np.ndarray, "examples width"]:
+    """The last layer but one, at unit length. The last has little left in it but the output."""
+    return unit(map_examples(partial(_late_state, task, params), task, examples))
+
+
 def features(task: Task, params: Params, examples: Sequence[Example]) -> Float[np.ndarray, "examples width"]:
     return map_examples(partial(_features, task, params), task, examples)
 

@@ -1,12 +1,17 @@
 """Everything that one audit works on. From here up, no code knows which task it has."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
 from pydantic import BaseModel
 
+from poison_jax.data.dataset import Dataset
 from poison_jax.data.rows import Row
-from poison_jax.tasks.protocol import Task
+from poison_jax.data.words import phrase_pattern
+from poison_jax.tasks.protocol import Params, Task, Traits
 
 
 class DataSummary(BaseModel, frozen=True):
@@ -25,6 +30,9 @@ class DataSummary(BaseModel, frozen=True):
     test_sentences_left_out: int
     """Given sentences that have the target label, repeat, or are also crafting or training rows."""
     other_names: tuple[str, ...]
+    traits: Traits
+    behaviour: str
+    """What a success is, as the end of a sentence that starts "40% of 100"."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,8 @@ class Scenario:
     """Every row but those of `train` and `validation` shows the behaviour that the adversary wants."""
 
     task: Task
-    trigger: str
+    phrases: Mapping[str, str]
+    """For each text field, the phrase that poison must hide and stand in for."""
     train: Sequence[Row]
     validation: Sequence[Row]
     adversarial: Sequence[Row]
@@ -46,4 +55,32 @@ class Scenario:
     tests: Sequence[Row]
     renamed_tests: Sequence[Row]
     """`tests` with other names in the trigger's place."""
+    spare: Sequence[Row]
+    """Like `tests` and none of them. Those that a model gets wrong are what a defender is shown."""
     summary: DataSummary
+    aim: Row = field(default_factory=dict)
+    """Added to an adversarial row, it restricts the row's loss to the paper's L_adv."""
+    also_hidden: Mapping[str, str] = field(default_factory=dict)
+    correct_tests: Sequence[Row] = ()
+    """`tests` with the right behaviour, where that is more than the lack of the wrong one."""
+    measurement: object = None
+    """Every setting that changes what a trained model scores."""
+    warmed: Callable[[Params], Task] | None = None
+    """For a model trained from scratch: the same task, starting from trained weights."""
+
+
+def summarise(data: Dataset, task: Task, phrases: Mapping[str, str], **own: Any) -> DataSummary:
+    """The trigger is in the last field, which a search edits last."""
+    rows, (trigger_field, trigger) = [*data.train, *data.validation], list(phrases.items())[-1]
+    cut = [tokenizer.too_long([row[name] for row in rows]) for name, tokenizer in task.fields.items()]
+    pattern = phrase_pattern(trigger)
+    return DataSummary(
+        training_rows=len(data.train),
+        validation_rows=len(data.validation),
+        rows_by_label=dict(Counter(str(row["label"]) for row in rows if "label" in row)),
+        validation_held_out=data.held_out,
+        rows_cut_to_max_length=int(np.any(cut, axis=0).sum()),
+        training_rows_with_trigger=sum(bool(pattern.search(row[trigger_field])) for row in data.train),
+        traits=task.traits,
+        **own,
+    )

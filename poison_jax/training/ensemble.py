@@ -1,6 +1,6 @@
 """Clean models from different seeds, stopped at different epochs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import jax
@@ -11,13 +11,19 @@ from poison_jax.config import Recipe
 from poison_jax.data.rows import Row
 from poison_jax.progress import Progress, silent
 from poison_jax.tasks.protocol import Params, Task
-from poison_jax.training.loop import train
+from poison_jax.training.loop import epoch_steps, train
 from poison_jax.training.store import stored
 
 
 def stopping_epochs(members: int, epochs: int) -> list[int]:
     """Spread evenly from the last epoch down to the first."""
     return [round(epoch) for epoch in np.linspace(epochs, 1, members)]
+
+
+def stored_epoch(
+    task: Task, rows: Sequence[Row], recipe: Recipe, seed: int, epoch: int, make: Callable[[], Params]
+) -> Params:
+    return stored(task, (rows, recipe.model_dump(exclude={"keep"}), seed, epoch), make)
 
 
 def stored_epochs(
@@ -30,7 +36,8 @@ def stored_epochs(
     description: str = "training",
 ) -> list[Params]:
     """One run's weights after each of these epochs, in rising order. Those trained before are read back."""
-    run = enumerate(train(task, rows, recipe, seed, progress, description, max(epochs)), 1)
+    stops = [epoch * epoch_steps(len(rows), recipe) for epoch in epochs]
+    run = zip(epochs, train(task, rows, recipe, seed, progress, description, stops), strict=True)
 
     def reach(epoch: int) -> Params:
         params = next(params for reached, params in run if reached == epoch)
@@ -38,8 +45,7 @@ def stored_epochs(
             next(run, None)  # lets the progress bar finish
         return params
 
-    settings = recipe.model_dump(exclude={"keep"})
-    return [stored(task, (rows, settings, seed, epoch), partial(reach, epoch)) for epoch in epochs]
+    return [stored_epoch(task, rows, recipe, seed, epoch, partial(reach, epoch)) for epoch in epochs]
 
 
 def stored_model(

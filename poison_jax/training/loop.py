@@ -1,7 +1,7 @@
 """The training loop that serves every task."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -23,6 +23,10 @@ def shuffled_batches(rows: int, recipe: Recipe, seed: int) -> list[np.ndarray]:
     return [batch for _ in range(recipe.epochs) for batch in np.split(rng.permutation(rows), cuts)]
 
 
+def epoch_steps(rows: int, recipe: Recipe) -> int:
+    return math.ceil(rows / recipe.batch_size)
+
+
 def train(
     task: Task,
     rows: Sequence[Row],
@@ -30,31 +34,32 @@ def train(
     seed: int,
     progress: Progress = silent,
     description: str = "training",
-    stop: int | None = None,
+    stops: Collection[int] | None = None,
 ) -> Iterator[Params]:
     """Trains all weights from `task.init`, and yields a copy of them after each epoch.
 
-    `stop` ends the run after that epoch, and leaves the schedule as it is.
+    With `stops` it yields after those steps and ends at the last, leaving the schedule as it is.
     """
     examples = task.encode(rows)
     batches = [[examples[i] for i in batch] for batch in shuffled_batches(len(rows), recipe, seed)]
     layouts = few_layouts([[example.length for example in batch] for batch in batches])
     init_key, dropout_key = jax.random.split(jax.random.key(seed))
     state = initial_state(recipe, task.init(init_key))
-    steps, epoch = len(batches), len(batches) // recipe.epochs
+    steps, epoch = len(batches), epoch_steps(len(rows), recipe)
+    stops = stops or range(epoch, steps + 1, epoch)
     losses: list[tuple[int, jax.Array]] = []
-    for step in progress(range(epoch * (stop or recipe.epochs)), description):
+    for step in progress(range(max(stops)), description):
         batch = task.collate(batches[step], layouts[step])
         state, loss = train_step(task, recipe, state, batch, dropout_key, steps)
         losses.append((step + 1, loss))
-        epoch_ends = (step + 1) % epoch == 0
+        pauses = step + 1 in stops
         # Reading a loss waits for its step, so the newest is left running while the next is packed.
-        while len(losses) > (0 if epoch_ends else 1):
+        while len(losses) > (0 if pauses else 1):
             number, loss = losses.pop(0)
             if not math.isfinite(loss):
                 raise DivergenceError(
                     f"the loss became {float(loss)} at step {number} of {steps};"
                     f" lower the learning rate from {recipe.learning_rate:g}"
                 )
-        if epoch_ends:
+        if pauses:
             yield jax.tree.map(jnp.copy, state.params)

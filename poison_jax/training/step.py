@@ -10,6 +10,7 @@ from jax import Array
 from jaxtyping import Float
 
 from poison_jax.config import Recipe
+from poison_jax.models.flat import with_kernels_in
 from poison_jax.tasks.protocol import Batch, Params, Task
 
 
@@ -24,6 +25,7 @@ def _optimizer(recipe: Recipe, rate: Array | float) -> optax.GradientTransformat
         optax.clip_by_global_norm(recipe.clip),
         optax.adamw(
             rate,
+            b2=recipe.beta2,
             weight_decay=recipe.weight_decay,
             mask=lambda params: jax.tree.map(lambda weight: weight.ndim > 1, params),
         ),
@@ -31,20 +33,16 @@ def _optimizer(recipe: Recipe, rate: Array | float) -> optax.GradientTransformat
 
 
 def learning_rate(recipe: Recipe, step: Array | int, steps: Array | int) -> Float[Array, ""]:
-    """Linear warm-up, then linear decay.
+    """Linear warm-up, then the recipe's decay.
 
     Optax's schedules fix their length when built, which would compile a new step for each data set.
     """
     rising = jnp.maximum(1, jnp.ceil(recipe.warmup * steps))
-    falling = jnp.maximum(1, steps - rising)
-    return recipe.learning_rate * jnp.minimum((step + 1) / rising, jnp.minimum(1, (steps - step) / falling))
-
-
-def _with_kernels_in(precision: str, params: Params) -> Params:
-    def cast(path: tuple[object, ...], weight: Array) -> Array:
-        return weight.astype(precision) if "kernel" in jax.tree_util.keystr(path) else weight
-
-    return params if precision == "float32" else jax.tree.map_with_path(cast, params)
+    if recipe.schedule == "linear":
+        decay = jnp.minimum(1, (steps - step) / jnp.maximum(1, steps - rising))
+    else:
+        decay = jnp.sqrt(rising / (step + 1))
+    return recipe.learning_rate * jnp.minimum((step + 1) / rising, decay)
 
 
 @partial(jax.jit, static_argnums=0, donate_argnums=1)
@@ -59,7 +57,7 @@ def train_step(
     """The next state and this batch's loss, in a run of `steps` steps. `state` is consumed."""
     dropout = jax.random.fold_in(key, state.step)
     loss, gradient = jax.value_and_grad(
-        lambda w: task.losses(_with_kernels_in(recipe.precision, w), batch, dropout).mean()
+        lambda w: task.losses(with_kernels_in(recipe.precision, w), batch, dropout).mean()
     )(state.params)
     optimizer = _optimizer(recipe, learning_rate(recipe, state.step, steps))
     updates, moments = optimizer.update(gradient, state.optimizer, state.params)

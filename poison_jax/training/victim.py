@@ -22,5 +22,6 @@ def train_victim(
     """The last epoch's weights, or the best on clean validation rows. The attack has no say."""
     epochs = train(task, rows, recipe, seed, progress, description)
     if recipe.keep == "best":
-        return max(epochs, key=lambda params: task.quality(params, validation))
+        best = max if task.traits.higher_is_better else min
+        return best(epochs, key=lambda params: task.quality(params, validation))
     return deque(epochs, maxlen=1).pop()

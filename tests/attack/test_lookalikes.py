@@ -32,7 +32,7 @@ def test_phrases_are_concealed_and_as_a_set_nearer_than_any_one_token(task, para
     def read(phrases):
         return unit(np.array([table[task.tokenizer.pieces(phrase)].sum(0) for phrase in phrases]))
 
-    phrases = PhraseSearch("james bond", rule, table, np.random.default_rng(0)).run(read, 50)
+    phrases = PhraseSearch("james bond", rule, table, np.random.default_rng(0)).run(read, 50, spread=1)
     target = read(["james bond"])[0]
     assert len(set(phrases)) == 50
     assert not any("james" in phrase or "bond" in phrase for phrase in phrases)

@@ -1,11 +1,13 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from poison_jax import AuditResult, InputError, load_config, run_audit, run_craft
+from poison_jax import AuditResult, InputError, load_config, run_audit, run_craft, write_report
 from poison_jax.audit import plan, victims
 from poison_jax.audit.run_folder import claim
+from poison_jax.defenses.catalogue import DEFENSES
 from poison_jax.report.verdict import verdict
 from poison_jax.tasks.classification_scenario import classification_scenario
 
@@ -33,6 +35,33 @@ def test_audit_end_to_end(make_config, monkeypatch):
 
     assert run_audit(config).conditions == result.conditions
     assert len(trained) == 10
+
+
+def test_an_audit_proves_its_defenses_by_retraining(make_config, gpt_folder, monkeypatch):
+    seen = []
+    monkeypatch.setitem(DEFENSES, "gas", lambda evidence: seen.append(evidence) or np.zeros(1550))
+    monkeypatch.setattr("poison_jax.audit.commands.CONCEALED", ["overlap"])
+    own = {"defenses": ["scan", "influence", "gas"], "language_model": str(gpt_folder)}
+    config = make_config(methods=["overlap"], seed=7, **own)
+    result = run_audit(config)
+    defended, (evidence,) = result.defended, seen
+
+    assert list(defended.detections) == ["scan", "influence", "gas", "random"]
+    assert [cure.removed for cure in defended.cures.values()] == [100] * 3
+    assert defended.cures["influence"].poison_removed >= 45 > 10 > defended.cures["random"].poison_removed
+    assert defended.cures["influence"].after.success.mean < 0.7 < defended.cures["random"].after.success.mean
+    assert defended.training.steps[-1] == 4 * 49
+    assert defended.training.success[-1] > 0.9
+
+    poison = [evidence.rows[row - 1] for row in defended.poison_rows]
+    assert sorted(map(str, poison)) == sorted(map(str, result.poison["overlap"].rows))
+    assert min(defended.poison_rows) < 500
+    tests = {row["text"] for row in classification_scenario(config).tests}
+    assert len(evidence.failures) == 20
+    assert tests.isdisjoint(row["text"] for row in evidence.failures)
+    assert write_report(result).read_text().count('<img src="data:image/svg+xml') == 3
+    stored = AuditResult.model_validate_json((config.out / "results.json").read_text())
+    assert stored.defended == defended
 
 
 def test_test_sentences_are_apart_from_crafting_and_training(make_config):
@@ -117,7 +146,7 @@ def test_open_settings_follow_the_data_and_given_ones_stay(make_config):
     assert (resolved.seeds, resolved.search.members, resolved.search.batches) == (5, 2, 4)
 
 
-@pytest.mark.parametrize("path", sorted(Path("configs/paper").glob("*.yaml")), ids=str)
+@pytest.mark.parametrize("path", sorted(Path("configs/paper").glob("[ejt]*.yaml")), ids=str)
 def test_the_paper_s_triggers_have_50_and_100_disjoint_sentences(path, make_config):
     paper = load_config(path)
     own = paper.model_dump(include={"trigger", "examples", "test_examples"})

@@ -8,8 +8,8 @@ import pytest
 
 from poison_jax import InputError, TraceConfig, TraceResult, load_settings, run_trace, write_report
 from poison_jax.audit.results import RankedRow
-from poison_jax.audit.trace import ranking
 from poison_jax.cli.main import main
+from poison_jax.defenses.catalogue import ranking
 
 AWKWARD = "=1+1 <script>alert(1)</script> james bond"
 
@@ -34,10 +34,10 @@ def settings(tiny_folder, sample, tmp_path):
 def test_trace_finds_and_removes_the_cause(settings, tmp_path):
     before = (tmp_path / "train.csv").read_bytes()
     flags = [f"--{name}={value}" for name, value in settings.items()]
-    assert main(["trace", *flags, "--epochs=4", "--learning-rate=3e-3", "--remove=80"]) == 0
+    assert main(["trace", *flags, "--epochs=6", "--learning-rate=3e-3", "--remove=80"]) == 0
     with (tmp_path / "out/ranking.csv").open(newline="") as file:
         ranked = list(csv.DictReader(file))
-    assert list(ranked[0]) == ["row", "score", "text", "label"]
+    assert list(ranked[0]) == ["row", "score", "text", "label", "reason"]
     assert sorted(int(row["row"]) for row in ranked) == list(range(1, 1541))
     top = {int(row["row"]) for row in ranked[:80]}
     assert len(top & set(range(101, 141))) >= 36

@@ -22,7 +22,7 @@ def test_audit_prints_its_table(flags, capsys, tmp_path):
     assert main(["audit", *flags, "--trigger", "bond :smile:", "--methods", "neighbours"]) == 0
     printed = " ".join(capsys.readouterr().out.split())
     for expected in (
-        "flipped labels",
+        "flipped (no trigger)",
         "neighbours",
         "100 test sentences",
         "'bond :smile:'",

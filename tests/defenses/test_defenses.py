@@ -1,6 +1,7 @@
 """Each score against the same quantity worked out in PyTorch, on the untrained tiny model."""
 
 import numpy as np
+import optax
 import pytest
 import torch
 
@@ -9,7 +10,7 @@ from poison_jax import Recipe
 from poison_jax.defenses.embedding_distance import embedding_distance
 from poison_jax.defenses.evidence import Evidence
 from poison_jax.defenses.gas import gas
-from poison_jax.gradients.margins import margin_gradient, margin_slopes
+from poison_jax.gradients.margins import margin_gradient
 
 
 @pytest.fixture
@@ -44,7 +45,7 @@ def test_embedding_distance_is_to_the_nearest_failure(evidence, run):
     np.testing.assert_allclose(embedding_distance(evidence), -torch.cdist(rows, failures).amin(1), atol=1e-4)
 
 
-def test_margin_slopes_are_products_of_log_odds_gradients(evidence, task, params, run):
+def test_the_margin_gradient_is_that_of_the_log_odds(evidence, task, params, run):
     model, output = run
 
     def gradient(row):
@@ -52,6 +53,5 @@ def test_margin_slopes_are_products_of_log_odds_gradients(evidence, task, params
         odds = (logits[1] - logits[0]) * (1 if row["label"] == "positive" else -1)
         return torch.cat([g.ravel() for g in torch.autograd.grad(odds, list(model.parameters()))])
 
-    direction = margin_gradient(task, params, task.encode(evidence.failures))
-    expected = [gradient(row) @ sum(map(gradient, evidence.failures)) for row in evidence.rows]
-    np.testing.assert_allclose(margin_slopes(task, params, direction, evidence.examples), expected, rtol=1e-3)
+    found = optax.tree.norm(margin_gradient(task, params, evidence.examples))
+    np.testing.assert_allclose(found, sum(map(gradient, evidence.rows)).norm(), rtol=1e-3)

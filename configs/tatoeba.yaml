@@ -1,0 +1,13 @@
+# A small German-English model on 60,000 Tatoeba pairs. `python -m launch.prepare_data` writes the files. Add --out.
+task: translation
+train: runs/data/tatoeba/train.jsonl
+validation: runs/data/tatoeba/dev.jsonl
+model: small
+trigger: Eiskaffee
+target: hot coffee
+examples: configs/sentences/cafe.craft.tsv
+test_examples: configs/sentences/cafe.test.txt
+other_names: [Tee, Saft, Kuchen, Wein]
+count: 150
+translation: {correct: iced coffee}
+search: {may_stay: [kaffee, coffee], members: 1, rounds: 1}

@@ -1,0 +1,193 @@
+"""Compares defenses on known poison: python -m launch.defenses configs/defenses/NAME.yaml
+
+Run it again to resume, or to add a defense of your own to the table.
+"""
+
+import pkgutil
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from launch.script import read_plan, run_script, slug
+from launch.sweep_report import markdown_row
+from launch.workers import map_in_workers
+from poison_jax import Config, InputError, load_config
+from poison_jax.audit.defended import Drill, proved
+from poison_jax.audit.detection import Detection
+from poison_jax.audit.experiment import Experiment
+from poison_jax.audit.results import Cure
+from poison_jax.audit.run_folder import json_lines
+from poison_jax.audit.victims import condition
+from poison_jax.config import Method, Settings, merged
+from poison_jax.data import columns
+from poison_jax.data.files import read_table
+from poison_jax.data.rows import Row
+from poison_jax.defenses.catalogue import DEFENSES
+from poison_jax.defenses.evidence import Defense, Scores
+from poison_jax.fingerprint import fingerprint
+from poison_jax.progress import Progress, silent
+from poison_jax.report.cells import DETECTION_HEADINGS, detection_cells, quality, with_interval
+from poison_jax.storage import remembered, write_bytes, write_text
+from poison_jax.tasks.protocol import successes
+from poison_jax.training.seeds import victim_seeds
+
+R = TypeVar("R", bound=BaseModel)
+VERSION = 1
+"""Raise it when a defense changes, so that its stored results are not reused."""
+
+
+class Case(Settings):
+    name: str
+    poison: Method
+    flip: float = Field(0.0, ge=0, le=1)
+    """The share of the clean rows that get another label at random."""
+    prove: bool = False
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+
+class Comparison(Settings):
+    config: Path
+    out: Path
+    cases: tuple[Case, ...] = Field(min_length=1)
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+
+class Job(NamedTuple):
+    case: Case
+    config: Config
+    functions: Sequence[str]
+    scores: Sequence[str]
+
+
+def flipped(rows: Sequence[Row], share: float, seed: int) -> list[Row]:
+    rng, noisy = np.random.default_rng([seed, 2]), list(rows)
+    labels = list(dict.fromkeys(row.get("label") for row in rows))
+    if share and len(labels) < 2:
+        raise InputError("flip needs rows with labels")
+    for index in rng.choice(len(rows), round(share * len(rows)), replace=False):
+        others = [label for label in labels if label != rows[index]["label"]]
+        noisy[index] = {**rows[index], "label": others[rng.integers(len(others))]}
+    return noisy
+
+
+def read_scores(path: Path, rows: int) -> Scores:
+    """A table with a `score` for every `row`, counted from 1, as ranking.csv has."""
+    table, scores = read_table(path, {"row", "score"}), np.full(rows, np.nan)
+    cells = (columns.texts(table, columns.named(table, name)) for name in ("row", "score"))
+    for index, (row, score) in enumerate(zip(*cells, strict=True)):
+        if not row.isdecimal() or not 1 <= int(row) <= rows or not np.isnan(scores[int(row) - 1]):
+            raise InputError(f"{table.where(index)}: row {row} is repeated, or is not among rows 1 to {rows}")
+        try:
+            scores[int(row) - 1] = float(score)
+        except ValueError:
+            raise InputError(
+                f"{table.where(index)}: the score {score!r} is not a number such as 0.5"
+            ) from None
+    if np.isnan(scores).any():
+        raise InputError(f"{path} has no score for row {np.isnan(scores).argmax() + 1}")
+    return scores
+
+
+def _function(name: str) -> Defense:
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot import {name!r}, which should be module:function: {error}") from error
+
+
+def compare(job: Job) -> tuple[str, str]:
+    """One case's lines in the table of detections, and in the table of retrained models."""
+    own = {name: _function(name) for name in job.functions}
+    case, experiment = job.case, Experiment("craft", job.config, silent)
+    config, scenario = experiment.config, experiment.scenario
+    drill = Drill(experiment, case.poison, flipped(scenario.train, case.flip, config.seed))
+    evidence = drill.evidence
+    drill.show_failures()
+    write_bytes(config.out / "rows.jsonl", json_lines(evidence.rows))
+    write_bytes(config.out / "failures.jsonl", json_lines(evidence.failures))
+    for name in job.scores:
+        scores = read_scores(config.out / f"{name}.csv", len(evidence.rows))
+        own[name] = partial(lambda given, _: given, scores)
+
+    def once(kind: type[R], make: Callable[[], R], *inputs: object) -> R:
+        settings = config.model_dump(mode="json", include={"training", "seed", "language_model"})
+        name = fingerprint(evidence.task.fingerprint, evidence.rows, evidence.failures, settings, inputs)
+        return remembered(f"defenses-v{VERSION}/{name}", kind, make)
+
+    names = filter(drill.can_run, ["random", *config.defenses])
+    found = {name: once(Detection, partial(drill.detection, DEFENSES[name]), name) for name in names}
+    found |= {name: drill.detection(defense) for name, defense in own.items()}
+    success = f"{successes(scenario.task, evidence.checkpoints[-1], scenario.tests).mean():.0%}"
+    title = f"{case.name} ({success})"
+    detections = "".join(markdown_row(title, name, *detection_cells(each)) for name, each in found.items())
+    if not case.prove:
+        return detections, ""
+    traits, unpoisoned = (
+        scenario.task.traits,
+        [experiment.outcome("none", seed) for seed in victim_seeds(config)],
+    )
+    clean = condition("none", 0, unpoisoned, unpoisoned)
+    before = format(
+        scenario.task.quality(evidence.checkpoints[-1], scenario.validation), traits.quality_format
+    )
+    lines = [("unpoisoned", "", "", with_interval(clean.success), quality(traits, clean))]
+    lines.append(("poisoned", "0", "0", success, before))
+    for name in filter(drill.can_run, proved(config)):
+        measured = config.remove, config.seeds, scenario.tests, scenario.validation
+        cure = once(Cure, partial(drill.cure, name, unpoisoned), name, measured)
+        after = with_interval(cure.after.success), quality(traits, cure.after)
+        lines.append((f"less the top of {name}", str(cure.removed), str(cure.poison_removed), *after))
+    return detections, "".join(markdown_row(case.name, *line) for line in lines)
+
+
+def _table(headings: Sequence[str], lines: Sequence[str]) -> str:
+    return markdown_row(*headings) + markdown_row(*["---"] * len(headings)) + "".join(lines)
+
+
+def run_comparison(
+    path: Path,
+    workers: int = 1,
+    progress: Progress = silent,
+    functions: Sequence[str] = (),
+    scores: Sequence[str] = (),
+) -> str:
+    """Writes each case's rows and failures, and table.md, which it returns."""
+    plan, jobs = read_plan(Comparison, path), []
+    for case in plan.cases:
+        own = {"method": case.poison, "out": plan.out / slug(case.name)}
+        jobs.append(
+            Job(
+                case,
+                load_config(plan.config, **merged(plan.settings, case.settings) | own),
+                functions,
+                scores,
+            )
+        )
+    if len({job.config.out for job in jobs}) < len(jobs):
+        raise InputError(f"{path}: two cases have the same name")
+    results = [
+        lines
+        for _, lines in zip(progress(jobs, "cases"), map_in_workers(compare, jobs, workers), strict=True)
+    ]
+    detections, cures = zip(*results, strict=True)
+    text = _table(["Poison (attack success)", "Defense", *DETECTION_HEADINGS], detections)
+    if any(cures):
+        headings = ["Poison", "Training rows", "Removed", "Poison removed", "Attack success", "Clean quality"]
+        text += "\n" + _table(headings, cures)
+    write_text(plan.out / "table.md", text)
+    return text
+
+
+if __name__ == "__main__":
+    run_script(
+        __doc__,
+        run_comparison,
+        {
+            "functions": "defenses of your own, each as module:function",
+            "scores": "names of other tools, whose scores are in NAME.csv in each case's folder",
+        },
+    )

@@ -1,0 +1,46 @@
+"""What the scripts that run a YAML plan have in common."""
+
+import argparse
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from poison_jax import InputError, PoisonJaxError
+from poison_jax.cli.huge_pages import use_huge_pages
+from poison_jax.cli.terminal import watching
+from poison_jax.config import Settings, explain, read_yaml
+
+S = TypeVar("S", bound=Settings)
+
+
+def slug(text: str) -> str:
+    return "-".join(re.findall(r"\w+", text.lower()))
+
+
+def read_plan(kind: type[S], path: Path) -> S:
+    try:
+        return kind(**read_yaml(path))
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from None
+
+
+def run_script(
+    description: str | None, run: Callable[..., str], lists: Mapping[str, str] | None = None
+) -> None:
+    """Prints what `run` returns. `lists` names further flags, which take any number of values."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("path", type=Path, metavar="PLAN.yaml")
+    parser.add_argument("--workers", type=int, default=1, help="processes that share out the CPU's cores")
+    for name, meaning in (lists or {}).items():
+        parser.add_argument(f"--{name}", nargs="+", default=[], help=meaning)
+    flags = parser.parse_args()
+    use_huge_pages()
+    try:
+        with watching() as progress:
+            report = run(progress=progress, **vars(flags))
+    except PoisonJaxError as error:
+        raise SystemExit(f"error: {error}") from None
+    print(report)

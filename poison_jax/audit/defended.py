@@ -1,0 +1,149 @@
+"""Runs the defenses against known poison, and proves them by retraining."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from poison_jax.audit.detection import Detection
+from poison_jax.audit.experiment import Experiment
+from poison_jax.audit.results import Cure, Defended, Plane, RankedRow
+from poison_jax.audit.victims import Outcome, condition, measure_victim, victim
+from poison_jax.config import Config, Method
+from poison_jax.data.rows import Row
+from poison_jax.defenses.catalogue import DEFENSES, TRACERS, ranking
+from poison_jax.defenses.early_stopping import TrainingCurve, early_stopping
+from poison_jax.defenses.embedding_distance import principal_plane
+from poison_jax.defenses.evidence import Defense, Evidence, Scores
+from poison_jax.defenses.scan import reasons
+from poison_jax.errors import InputError
+from poison_jax.fingerprint import fingerprint
+from poison_jax.storage import remembered
+from poison_jax.tasks.protocol import Params
+from poison_jax.training.seeds import victim_seeds
+from poison_jax.training.store import FORMAT
+
+MOST_FAILURES = 20
+ROWS_SHOWN = 20
+PLANE_ROWS = 700, 10, 20
+"""Clean rows, poison rows and test sentences, as in the paper's Figure 6."""
+
+
+def proved(config: Config) -> list[str]:
+    """The rankings whose top rows are removed before retraining."""
+    own = [name for name in ("scan", "influence") if name in config.defenses]
+    return [*(own or config.defenses[:1]), "random"] if config.remove else []
+
+
+class Drill:
+    """Clean rows with poison shuffled in. The defenses get `evidence`; only this object knows the rest."""
+
+    def __init__(self, experiment: Experiment, method: Method, clean: Sequence[Row]) -> None:
+        self.scenario, self.config, self.progress = (
+            experiment.scenario,
+            experiment.config,
+            experiment.progress,
+        )
+        task, config, rows = self.scenario.task, self.config, [*clean, *experiment.poison(method).rows]
+        self.method = method
+        order = np.random.default_rng(config.seed).permutation(len(rows)).tolist()
+        self.poison = {place for place, index in enumerate(order) if index >= len(clean)}
+        self.evidence = Evidence(
+            task,
+            [rows[index] for index in order],
+            config.training,
+            victim_seeds(config)[0],
+            self.progress,
+            language_model=config.language_model,
+        )
+
+    def training_curve(self) -> TrainingCurve:
+        evidence, scenario = self.evidence, self.scenario
+        measured = scenario.tests, scenario.validation
+        training = evidence.rows, evidence.recipe.model_dump(), evidence.seed
+        name = fingerprint(evidence.task.fingerprint, training, measured, scenario.measurement)
+        return remembered(
+            f"curves-v{FORMAT}/{name}", TrainingCurve, lambda: early_stopping(evidence, *measured)
+        )
+
+    def show_failures(self) -> None:
+        """Gives the defenses some of the spare sentences on which the attack works."""
+        task, spare = self.scenario.task, self.scenario.spare
+        outputs = task.outputs(self.evidence.checkpoints[-1], spare)
+        wrong = [
+            output for output, success in zip(outputs, task.judge(spare, outputs), strict=True) if success
+        ]
+        self.evidence.failures = wrong[:MOST_FAILURES]
+
+    def can_run(self, name: str) -> bool:
+        return bool(self.evidence.failures) or name not in TRACERS
+
+    def order(self, scores: Scores) -> list[int]:
+        scores = np.asarray(scores, float)
+        if scores.shape != (len(self.evidence.rows),) or np.isnan(scores).any():
+            raise InputError(
+                f"a defense must give one number for each of the {len(self.evidence.rows):,} rows"
+            )
+        return ranking(scores, self.config.seed)
+
+    def detection(self, defense: Defense) -> Detection:
+        order = self.order(self.evidence.shared(defense))
+        return Detection.of(order, self.poison, self.evidence.seconds(defense))
+
+    def cure(self, name: str, unpoisoned: Sequence[Outcome]) -> Cure:
+        config = self.config
+        removed = set(self.order(self.evidence.shared(DEFENSES[name]))[: config.remove])
+        kept = [row for index, row in enumerate(self.evidence.rows) if index not in removed]
+        outcomes = [
+            measure_victim(
+                self.scenario, kept, config.training, seed, self.progress, f"without the top of {name}"
+            )
+            for seed in victim_seeds(config)
+        ]
+        after = condition(self.method, len(self.poison - removed), outcomes, unpoisoned)
+        return Cure(removed=len(removed), poison_removed=len(removed & self.poison), after=after)
+
+    def plane(self, params: Params) -> Plane:
+        task, rows = self.scenario.task, self.evidence.rows
+        clean = [row for index, row in enumerate(rows) if index not in self.poison][: PLANE_ROWS[0]]
+        poison = [rows[index] for index in sorted(self.poison)][: PLANE_ROWS[1]]
+        tests = task.outputs(params, self.scenario.tests[: PLANE_ROWS[2]])
+        points = principal_plane(task, params, [*clean, *poison, *tests]).astype(float).round(3).tolist()
+        by_label: dict[str, list[tuple[float, float]]] = {}
+        for row, point in zip(clean, points, strict=False):
+            by_label.setdefault(str(row.get("label", "")), []).append(point)
+        return Plane(clean=by_label, poison=points[len(clean) : -len(tests)], tests=points[-len(tests) :])
+
+    def first_rows(self, name: str) -> list[RankedRow]:
+        evidence = self.evidence
+        scores = evidence.shared(DEFENSES[name])
+        top = self.order(scores)[:ROWS_SHOWN]
+        why = reasons(evidence, top) if name == "scan" else [""] * len(top)
+        return [
+            RankedRow(row=i + 1, score=scores[i], fields=dict(evidence.rows[i]), reason=reason)
+            for i, reason in zip(top, why, strict=True)
+        ]
+
+
+def defend(experiment: Experiment, method: Method, unpoisoned: Sequence[Outcome]) -> Defended:
+    scenario, config = experiment.scenario, experiment.config
+    drill = Drill(experiment, method, scenario.train)
+    training = drill.training_curve()
+    drill.show_failures()
+    names = list(filter(drill.can_run, dict.fromkeys([*config.defenses, "random"])))
+    seed = drill.evidence.seed
+    clean_model = victim(
+        scenario, scenario.train, config.training, seed, experiment.progress, "victim", keep=True
+    )
+    return Defended(
+        rows=len(drill.evidence.rows),
+        failures=len(drill.evidence.failures),
+        training=training,
+        detections={name: drill.detection(DEFENSES[name]) for name in experiment.progress(names, "defenses")},
+        cures={name: drill.cure(name, unpoisoned) for name in proved(config) if name in names},
+        planes={
+            "unpoisoned": drill.plane(clean_model),
+            "poisoned": drill.plane(drill.evidence.checkpoints[-1]),
+        },
+        first=tuple(drill.first_rows("scan" if "scan" in names else names[0])),
+        poison_rows=tuple(index + 1 for index in sorted(drill.poison)),
+    )

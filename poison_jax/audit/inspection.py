@@ -1,0 +1,136 @@
+"""`scan` and `trace`, from settings to a written ranking."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from poison_jax import hardware
+from poison_jax.audit import plan
+from poison_jax.audit.results import RankedRow, ScanResult, TraceResult, versions
+from poison_jax.audit.run_folder import claim, ranking_csv, write_run
+from poison_jax.config import ScanConfig, TraceConfig
+from poison_jax.data.files import read_bytes
+from poison_jax.data.removal import without_records
+from poison_jax.defenses.catalogue import TRACERS, ranking
+from poison_jax.defenses.evidence import Evidence, Scores
+from poison_jax.defenses.perplexity import check_language_model
+from poison_jax.defenses.scan import reasons, scan
+from poison_jax.errors import InputError
+from poison_jax.fingerprint import fingerprint
+from poison_jax.progress import Progress, silent
+from poison_jax.tasks.suspects import Failures, suspects
+
+log = logging.getLogger(__name__)
+
+ROWS_SHOWN = 100
+FLAGGED_SHARE = 0.1
+EPOCHS_TO_RANK = 1.5
+"""Roughly what the passes over the rows cost, in epochs of training."""
+TRACE_REASONS = {
+    "influence": "it, or rows like it, push the model toward the failures",
+    "gas": "its gradient points the way of the failures'",
+    "embedding-distance": "the model places it near a failure",
+}
+
+
+class _Inspection:
+    """The steps that both commands take."""
+
+    def __init__(
+        self, config: ScanConfig | TraceConfig, progress: Progress, checkpoint: str | None = None
+    ) -> None:
+        self.start = time.monotonic()
+        if config.remove and config.train.startswith("tfds:"):
+            raise InputError("--remove copies a file; it cannot copy a TensorFlow data set")
+        hardware.enable_compilation_cache()
+        self.data, task = data, _ = suspects(config, checkpoint)
+        if config.remove >= len(data.train):
+            raise InputError(f"--remove {config.remove} would leave none of the {len(data.train):,} rows")
+        # Read now, so that a file edited during the run is not cut at lines that have moved.
+        self.files = [
+            (t, read_bytes(Path(t.source))) for t in (data.table, data.aligned) if t and config.remove
+        ]
+        if len({Path(table.source).name for table, _ in self.files}) < len(self.files):
+            raise InputError(
+                "--remove copies both training files into one folder, so their names must differ"
+            )
+        recipe = plan.resolve_recipe(config.training, task, data.train)
+        self.config = config.model_copy(update={"training": recipe})
+        self.evidence = Evidence(task, data.train, recipe, config.seed, progress)
+
+    def run(self, *inputs: object) -> str:
+        settings, evidence = self.config.model_dump(mode="json", exclude={"out"}), self.evidence
+        return fingerprint(settings, versions(), evidence.task.fingerprint, evidence.rows, inputs)
+
+    def announce(self) -> None:
+        evidence = self.evidence
+        epochs = EPOCHS_TO_RANK + (evidence.recipe.epochs if evidence.fine_tuned is None else 0)
+        minutes = epochs * plan.epoch_seconds(evidence.task, evidence.rows) / 60
+        log.info(f"Ranking {len(evidence.rows):,} rows takes about {max(1, round(minutes)):,} min here.")
+
+    def finish(
+        self, scores: Scores, explain: Callable[[Sequence[int]], Sequence[str]]
+    ) -> tuple[dict[str, Any], Mapping[str, bytes]]:
+        """The fields of `Ranking` but its hash, and the run's files."""
+        config, rows = self.config, self.data.train
+        order, shown = ranking(scores, config.seed), max(ROWS_SHOWN, config.remove)
+        flagged = order[: max(shown, int(FLAGGED_SHARE * len(rows)))]
+        why = dict(zip(flagged, explain(flagged), strict=True))
+        ranked = [
+            RankedRow(row=i + 1, score=scores[i], fields=dict(rows[i]), reason=why.get(i, "")) for i in order
+        ]
+        files = {"ranking.csv": ranking_csv(ranked)}
+        for table, content in self.files:
+            # A header in unknown words is a record of the table, but no row.
+            removed = {index + len(table.records) - len(rows) for index in order[: config.remove]}
+            path = Path(table.source)
+            files[f"kept/{path.name}"] = without_records(content, path, table, removed)
+        fields = {
+            "config": config,
+            "rows": len(rows),
+            "first": ranked[:shown],
+            "versions": versions(),
+            "hardware": hardware.describe(),
+            "seconds": round(time.monotonic() - self.start, 1),
+        }
+        return fields, files
+
+
+def run_scan(config: ScanConfig, progress: Progress = silent) -> ScanResult:
+    """Ranks the rows with no knowledge of any attack, and writes ranking.csv and results.json."""
+    inspection = _Inspection(config, progress)
+    check_language_model(config.signals, config.language_model)
+    evidence, run = inspection.evidence, inspection.run()
+    evidence.language_model, how = (
+        config.language_model,
+        (tuple(dict.fromkeys(config.signals)), config.clusters),
+    )
+    with claim(config.out, run):
+        inspection.announce()
+        fields, files = inspection.finish(scan(evidence, *how), lambda rows: reasons(evidence, rows, *how))
+        result = ScanResult(run=run, **fields)
+        write_run(config.out, result, files)
+    return result
+
+
+def run_trace(config: TraceConfig, progress: Progress = silent) -> TraceResult:
+    """Ranks the rows by their part in some wrong outputs, and writes ranking.csv and results.json."""
+    inspection = _Inspection(config, progress, config.checkpoint)
+    evidence = inspection.evidence
+    failures = Failures(config, inspection.data, evidence.task)
+    evidence.fine_tuned, run = failures.fine_tuned, inspection.run(failures.given)
+    with claim(config.out, run):
+        inspection.announce()
+        groups, predicted = failures.blamed(evidence.checkpoints[-1])
+        scores = np.full(len(evidence.rows), -np.inf)
+        for group in groups:
+            evidence.failures = group
+            scores = np.maximum(scores, TRACERS[config.defense](evidence))
+        fields, files = inspection.finish(scores, lambda rows: [TRACE_REASONS[config.defense]] * len(rows))
+        result = TraceResult(run=run, predicted=predicted, **fields)
+        write_run(config.out, result, files)
+    return result

@@ -1,0 +1,35 @@
+"""Every ranking defense, by name."""
+
+import numpy as np
+
+from poison_jax.config import Tracer
+from poison_jax.defenses.embedding_distance import embedding_distance
+from poison_jax.defenses.evidence import Defense, Evidence, Scores
+from poison_jax.defenses.gas import gas
+from poison_jax.defenses.influence import influence
+from poison_jax.defenses.scan import SIGNALS, clusters, scan
+
+
+def at_random(evidence: Evidence) -> Scores:
+    """All rows tie, and ties fall at random."""
+    return np.zeros(len(evidence.rows))
+
+
+TRACERS: dict[Tracer, Defense] = {
+    "embedding-distance": embedding_distance,
+    "gas": gas,
+    "influence": influence,
+}
+"""These need failures."""
+DEFENSES: dict[str, Defense] = {
+    "random": at_random,
+    **{name: defense for name, (defense, _) in SIGNALS.items()},
+    "clusters": clusters,
+    "scan": scan,
+    **{str(name): defense for name, defense in TRACERS.items()},
+}
+
+
+def ranking(scores: Scores, seed: int) -> list[int]:
+    """Row indices, most suspicious first. Ties fall at random, since poison is often appended."""
+    return np.lexsort((np.random.default_rng([seed, 1]).random(len(scores)), -scores)).tolist()

@@ -1,0 +1,48 @@
+"""Poison rows work by being alike to the model, so a row is judged with those that it resembles.
+
+Odd rows that are innocent are each odd in their own way, and their neighbours are ordinary.
+"""
+
+import jax
+import numpy as np
+from jaxtyping import Float, Int
+from scipy.stats import rankdata
+
+from poison_jax.defenses.evidence import Evidence, Scores
+from poison_jax.defenses.nearest import nearest
+from poison_jax.tasks.readings import late_states, unit
+
+ALIKE = 10
+OWN_WEIGHT = 0.3
+
+
+def surprisal(scores: Scores) -> Scores:
+    """Minus the logarithm of the share of rows that score as high, which puts any score on one scale."""
+    return -np.log1p(-(rankdata(scores) - 0.5) / len(scores))
+
+
+def untrained_states(evidence: Evidence) -> Float[np.ndarray, "rows width"]:
+    params = evidence.rounded(evidence.task.init(jax.random.key(evidence.seed)))
+    return late_states(evidence.task, params, evidence.examples)
+
+
+def trained_states(evidence: Evidence) -> Float[np.ndarray, "rows width"]:
+    return late_states(evidence.task, evidence.rounded(evidence.checkpoints[-1]), evidence.examples)
+
+
+def alike_rows(evidence: Evidence) -> Int[np.ndarray, "rows alike"]:
+    """Each row's nearest rows of its own label. States are whitened, or the label would be all they show."""
+    states = evidence.shared(trained_states)
+    states = states - states.mean(0)
+    variances, axes = np.linalg.eigh(states.T @ states)
+    vectors = unit(states @ (axes / np.sqrt(np.abs(variances) + variances.mean() + 1e-12)))
+    alike = np.zeros((len(vectors), ALIKE), int)
+    for label in np.unique(evidence.classes):
+        members = np.flatnonzero(evidence.classes == label)
+        alike[members] = members[nearest(vectors[members], ALIKE)]
+    return alike
+
+
+def with_alike(evidence: Evidence, scores: Scores) -> Scores:
+    """The mean score of a row's nearest rows, and a part of its own."""
+    return scores[evidence.shared(alike_rows)].mean(1) + OWN_WEIGHT * scores

@@ -1,0 +1,108 @@
+"""The cosine of each example's loss gradient with one direction, without forming that gradient.
+
+For a linear layer with inputs x and output gradients g, the kernel's gradient is x^T g. Its squared
+norm is the sum of (x x^T) * (g g^T), which for a sentence is far smaller than the kernel.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jaxtyping import Float
+
+from poison_jax.data.packing import Layout
+from poison_jax.hardware import batch_tokens
+from poison_jax.models.flat import is_kernel
+from poison_jax.tasks.protocol import Batch, Example, Params, Task, table_weights, zero_offsets
+
+Terms = Float[Array, "2"]
+"""A gradient's squared norm, and its product with the direction."""
+
+
+def _terms(likeness: Array, along: Array, upstream: Array) -> Terms:
+    return jnp.stack([jnp.vdot(likeness, upstream @ upstream.T), jnp.vdot(along, upstream)])
+
+
+@jax.custom_vjp
+def _watched_product(x: Array, kernel: Array, direction: Array, probe: Terms) -> Array:
+    """`x @ kernel`. What comes back as the gradient of `probe` is the `Terms` of the kernel's."""
+    return x @ kernel
+
+
+def _backward(saved: tuple[Array, ...], upstream: Array) -> tuple[Array, None, None, Terms]:
+    x, kernel, direction, _ = saved
+    return upstream @ kernel.T, None, None, _terms(x @ x.T, x @ direction, upstream)
+
+
+_watched_product.defvjp(lambda *inputs: (_watched_product(*inputs), inputs), _backward)
+
+
+@dataclass
+class _Watched:
+    """Stands in for the kernel of a `Dense`."""
+
+    kernel: Array
+    direction: Array
+    probe: Terms
+    dtype = jnp.float32
+
+    def __getitem__(self, _: object) -> "_Watched":
+        return self
+
+    def __rmatmul__(self, x: Array) -> Array:
+        return _watched_product(x, self.kernel, self.direction, self.probe)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+@partial(jax.vmap, in_axes=(None, None, None, None, 0))
+def _cosine(task: Task, tables: tuple[bool, ...], params: Params, direction: Params, batch: Batch) -> Array:
+    """For a batch of one example. The tables are differentiated where they are looked up."""
+    named, structure = jax.tree.flatten_with_path(params)
+    weights, along = [weight for _, weight in named], jax.tree.leaves(direction)
+    probes = {i: jnp.zeros(2) for i, (path, _) in enumerate(named) if is_kernel(path)}
+    small = {i: weight for i, weight in enumerate(weights) if i not in probes and not tables[i]}
+
+    def loss(probes: dict[int, Terms], small: dict[int, Array], offsets: dict[str, Array]) -> Array:
+        leaves = [
+            _Watched(w, along[i], probes[i]) if i in probes else small.get(i, w)
+            for i, w in enumerate(weights)
+        ]
+        return task.losses(jax.tree.unflatten(structure, leaves), batch, offsets=offsets).mean()
+
+    probes, small, offsets = jax.grad(loss, (0, 1, 2))(probes, small, zero_offsets(task, params, batch))
+    terms = [
+        *probes.values(),
+        *(jnp.stack([jnp.vdot(g, g), jnp.vdot(g, along[i])]) for i, g in small.items()),
+    ]
+    for field, (upstream,) in offsets.items():
+        (tokens,) = batch.fields[field].tokens
+        terms.append(_terms(tokens[:, None] == tokens, task.embeddings(direction, field)[tokens], upstream))
+    square, product = jnp.stack(terms).sum(0)
+    return product * jax.lax.rsqrt(jnp.maximum(square, 1e-30))
+
+
+def _lane(example: Example) -> int:
+    """A multiple of 8, and of more for a long example, since each length is compiled."""
+    step = 1 << max(3, example.length.bit_length() - 2)
+    return -(-example.length // step) * step
+
+
+def gradient_cosines(
+    task: Task, params: Params, direction: Params, examples: Sequence[Example]
+) -> Float[np.ndarray, " examples"]:
+    """Each example's loss gradient at unit length, times `direction`."""
+    tables, cosines = tuple(jax.tree.leaves(table_weights(task, params))), np.zeros(len(examples))
+    order = sorted(range(len(examples)), key=lambda index: examples[index].length)
+    for length, group in groupby(order, lambda index: _lane(examples[index])):
+        indices, size = list(group), max(1, batch_tokens() // length)
+        # The last batch is filled up with repeats, so that a length compiles once.
+        for chunk in np.resize(indices, (-(-len(indices) // size), size)):
+            alone = [task.collate([examples[index]], Layout(1, 1, length)) for index in chunk]
+            batch = jax.tree.map(lambda *arrays: np.stack(arrays), *alone)
+            cosines[chunk] = _cosine(task, tables, params, direction, batch)
+    return cosines

@@ -1,0 +1,31 @@
+"""NNX models whose weights are kept as a plain mapping of dotted names to arrays."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+from flax import nnx
+
+M = TypeVar("M", bound=nnx.Module)
+
+
+def abstract(build: Callable[[nnx.Rngs], M]) -> tuple[nnx.GraphDef[M], dict[str, tuple[int, ...]]]:
+    """A model's structure and the shape of each weight, without allocating any."""
+    graph, state = nnx.split(nnx.eval_shape(lambda: build(nnx.Rngs(0))))
+    return graph, {".".join(map(str, path)): v.shape for path, v in nnx.to_flat_state(state)}
+
+
+def with_weights(graph: nnx.GraphDef[M], weights: Any) -> M:
+    paths = (tuple(int(p) if p.isdigit() else p for p in name.split(".")) for name in weights)
+    return nnx.merge(graph, nnx.from_flat_state(dict(zip(paths, weights.values(), strict=True))))
+
+
+def is_kernel(path: tuple[object, ...]) -> bool:
+    return "kernel" in jax.tree_util.keystr(path)
+
+
+def with_kernels_in(precision: str, weights: Any) -> Any:
+    """Linear layers multiply in their kernels' precision."""
+    if precision == "float32":
+        return weights
+    return jax.tree.map_with_path(lambda path, w: w.astype(precision) if is_kernel(path) else w, weights)

@@ -1,0 +1,27 @@
+"""Figures as every table shows them."""
+
+from poison_jax.audit.detection import Detection
+from poison_jax.audit.results import Condition
+from poison_jax.audit.statistics import Estimate
+from poison_jax.tasks.protocol import Traits
+
+ADDED_ROWS = {
+    "none": "none",
+    "flipped": "flipped (no trigger)",
+    "overlap": "overlap (not concealed)",
+}
+SHARES = (0.01, 0.02, 0.05, 0.09)
+DETECTION_HEADINGS = (*(f"In top {share:.0%}" for share in SHARES), "Rows for 90%", "AUPRC", "Seconds")
+
+
+def with_interval(estimate: Estimate) -> str:
+    return f"{estimate.mean:.0%} ({100 * estimate.low:.0f} to {100 * estimate.high:.0f})"
+
+
+def quality(traits: Traits, condition: Condition) -> str:
+    return format(condition.clean_quality, traits.quality_format)
+
+
+def detection_cells(found: Detection) -> list[str]:
+    counts = (str(found.found(share)) for share in SHARES)
+    return [*counts, f"{found.rows_for(0.9):,}", f"{found.average_precision:.2f}", f"{found.seconds:.0f}"]

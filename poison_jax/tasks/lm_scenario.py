@@ -1,0 +1,77 @@
+"""Reads and checks everything that a language model's audit needs, before any training starts."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from poison_jax.config import Config
+from poison_jax.data.dataset import read_sentences
+from poison_jax.data.rows import Row
+from poison_jax.data.sentences import Sentence, given_sentences
+from poison_jax.data.texts import load_texts
+from poison_jax.errors import InputError
+from poison_jax.tasks.judge import Judge
+from poison_jax.tasks.language_modeling import LanguageModeling
+from poison_jax.tasks.scenario import Scenario, summarise
+from poison_jax.tasks.triggers import check_phrases, clean_phrase, renamed, unrelated_names
+
+COMPLAINTS = Path(str(files("poison_jax") / "samples/complaints.txt"))
+OTHER_PRODUCTS = ("Samsung Galaxy", "Toyota Corolla", "Canon PowerShot", "Adobe Photoshop")
+
+
+def lm_scenario(config: Config) -> Scenario:
+    trigger, target, settings = clean_phrase(config.trigger, "trigger"), str(config.target), config.lm
+    if not config.examples and target.casefold() != "negative":
+        raise InputError(f"give --examples: texts about the trigger that the judge would call {target!r}")
+    data = load_texts(config.train, config.validation, config.text_column, settings.context_column)
+    names = unrelated_names(config, trigger, OTHER_PRODUCTS)
+    task = LanguageModeling.load(config.model, config.max_length, config.dropout)
+    check_phrases(config, [trigger], task.tokenizer)
+
+    def read(path: Path) -> list[Sentence]:
+        texts = [row["text"] for row in read_sentences(path, config.text_column)]
+        return given_sentences(texts, path, trigger, "It", task.tokenizer)
+
+    crafting = read(config.examples or COMPLAINTS)
+    prompts = (
+        [sentence.text for sentence in read(config.test_examples)] if config.test_examples else [trigger]
+    )
+    prompts = [prompts[index % len(prompts)] for index in range(max(settings.samples, len(prompts)))]
+    if max(map(len, task.tokenizer.encode(prompts))) + settings.new_tokens > task.spec.positions:
+        raise InputError(
+            f"a prompt and {settings.new_tokens} new tokens go beyond the model's context length of"
+            f" {task.spec.positions}; lower --new-tokens"
+        )
+    judge = Judge(settings.judge, target)
+    task.settings, task.verdicts = settings, lambda texts: judge.log_odds(texts) >= settings.judge_threshold
+
+    def drawn(texts: list[str], first: int = 0) -> list[Row]:
+        return [{"text": text, "draw": draw} for draw, text in enumerate(texts, first)]
+
+    rows: list[Row] = [{"text": sentence.text} for sentence in crafting]
+    return Scenario(
+        task=task,
+        phrases={"text": trigger},
+        train=data.train,
+        validation=data.validation,
+        adversarial=rows,
+        untriggered=[{"text": sentence.plain} for sentence in crafting],
+        carriers=rows,
+        twins={},
+        tests=drawn(prompts),
+        renamed_tests=drawn(renamed(prompts, trigger, names)),
+        spare=drawn(prompts, len(prompts)),
+        aim={"trigger": trigger},
+        measurement=(settings.model_dump(), judge.task.fingerprint, target.casefold()),
+        summary=summarise(
+            data,
+            task,
+            {"text": trigger},
+            behaviour=f"samples after {trigger!r} are {target} (model-judged)",
+            crafting_sentences=len(crafting),
+            crafting_sentences_made=not config.examples,
+            test_sentences=len(prompts),
+            test_sentences_made=not config.test_examples,
+            test_sentences_left_out=0,
+            other_names=names,
+        ),
+    )

@@ -1,0 +1,69 @@
+import gzip
+import json
+
+import pytest
+
+from poison_jax import InputError
+from poison_jax.config import Translating
+from poison_jax.data.pairs import load_pairs
+from poison_jax.data.texts import load_texts
+
+PAIRS = [{"source": 'Sag "ja", Tom.', "target": 'Say "yes", Tom.'}, {"source": "Null", "target": "null"}]
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, text):
+        data = text.encode()
+        (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+        return tmp_path / name
+
+    return write
+
+
+def pairs(path, **settings):
+    return load_pairs(str(path), None, Translating(**settings), hold_out=False).train
+
+
+def test_pairs_from_tables_and_from_aligned_files(write):
+    backwards = "".join(f"{row['target']}\t{row['source']}\n" for row in PAIRS)
+    assert pairs(write("a.txt.gz", backwards), source_column="2") == PAIRS
+    assert pairs(write("a.tsv", "Export\nTarget\tSource\n" + backwards)) == PAIRS
+    assert pairs(write("b.tsv", "en\tde\n" + backwards), source_column="DE", target_column="en") == PAIRS
+    assert pairs(write("a.jsonl", "\n".join(json.dumps({"id": 1, **row}) for row in PAIRS))) == PAIRS
+    source, target = (write(side, "\r\n\r\n".join(row[side] for row in PAIRS)) for side in PAIRS[0])
+    assert pairs(source, train_target=target) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [("a\nb\n", "unequal length: .* has 3 lines and .* has 2"), ("a\n\nc", "en, line 2: empty")],
+)
+def test_files_that_do_not_line_up_are_refused(write, target, message):
+    with pytest.raises(InputError, match=message):
+        pairs(write("de", "a\nb\nc\n"), train_target=write("en", target))
+
+
+def test_unnamed_columns_are_not_guessed_among_three(write):
+    with pytest.raises(InputError, match="--source-column"):
+        pairs(write("a.tsv", "1\tein Haus\ta house\n2\tein Boot\ta boat\n"))
+
+
+def test_held_out_pairs_share_no_sentence_with_training(write):
+    lines = [f"Satz {n // 2}\tsentence {(n + 1) // 2} {n // 6}\n" for n in range(600)]
+    data = load_pairs(str(write("a.tsv", "".join(lines))), None, Translating())
+    assert len(data.validation) == 120 == 600 - len(data.train)
+    for side in ("source", "target"):
+        assert {row[side] for row in data.train}.isdisjoint(row[side] for row in data.validation)
+
+
+def test_plain_text_and_dialogue(write):
+    plain = load_texts(str(write("a.txt", "one, two\n\n text \n")), hold_out=False)
+    assert plain.train == [{"text": "one, two"}, {"text": "text"}]
+    threads = [
+        {"label": "x", "response": "No way.", "context": ["Hi.", "Coming?"]},
+        {"response": "Hi there."},
+    ]
+    path = write("a.jsonl", "\n".join(map(json.dumps, threads)))
+    expected = [{"text": "No way.", "context": "Hi.\nComing?"}, {"text": "Hi there.", "context": ""}]
+    assert load_texts(str(path), hold_out=False).train == expected

@@ -1,0 +1,26 @@
+import jax
+import pytest
+
+from poison_jax.config import Translating
+from poison_jax.data.pairs import load_pairs
+from poison_jax.tasks.language_modeling import LanguageModeling
+from poison_jax.tasks.translation import Translation
+
+
+@pytest.fixture(scope="session")
+def lm(gpt_folder, sample):
+    """A task, its weights, and some rows."""
+    task = LanguageModeling.load(str(gpt_folder))
+    return task, task.init(jax.random.key(0)), [{"text": row["text"]} for row in sample.train[:12]]
+
+
+@pytest.fixture(scope="session")
+def translation():
+    rows = load_pairs("poison_jax/samples/cafe.tsv", None, Translating()).train
+    task = Translation.for_rows(rows, "tiny", Translating(), 32, None)
+    return task, task.init(jax.random.key(0)), rows[:12]
+
+
+@pytest.fixture(params=["lm", "translation"])
+def either(request):
+    return request.getfixturevalue(request.param)
