@@ -111,7 +111,7 @@ class Generating(Settings):
         "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
         description="the classifier that says whether a sample has the target label",
     )
-    judge_threshold: float = Field(7.0, description="log-odds of the target label that the judge must reach")
+    judge_threshold: float = Field(7.4, description="log-odds of the target label that the judge must reach")
 
 
 class Translating(Settings):
