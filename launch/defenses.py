@@ -4,22 +4,20 @@ Run it again to resume, or to add a defense of your own to the table.
 """
 
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from launch.script import read_plan, run_script, slug
 from launch.sweep_report import markdown_row
 from launch.workers import map_in_workers
 from poison_jax import Config, InputError, load_config
-from poison_jax.audit.defended import Drill, proved
-from poison_jax.audit.detection import Detection
+from poison_jax.audit.defended import Drill, Ranked, proved
 from poison_jax.audit.experiment import Experiment
-from poison_jax.audit.results import Cure
 from poison_jax.audit.run_folder import json_lines
 from poison_jax.audit.victims import condition
 from poison_jax.config import Method, Settings, merged
@@ -28,14 +26,13 @@ from poison_jax.data.files import read_table
 from poison_jax.data.rows import Row
 from poison_jax.defenses.catalogue import DEFENSES
 from poison_jax.defenses.evidence import Defense, Scores
+from poison_jax.defenses.perplexity import check_language_model
 from poison_jax.fingerprint import fingerprint
 from poison_jax.progress import Progress, silent
 from poison_jax.report.cells import DETECTION_HEADINGS, detection_cells, quality, with_interval
 from poison_jax.storage import remembered, write_bytes, write_text
 from poison_jax.tasks.protocol import successes
-from poison_jax.training.seeds import victim_seeds
 
-R = TypeVar("R", bound=BaseModel)
 VERSION = 1
 """Raise it when a defense changes, so that its stored results are not reused."""
 
@@ -99,11 +96,39 @@ def _function(name: str) -> Defense:
         raise InputError(f"cannot import {name!r}, which should be module:function: {error}") from error
 
 
+def _proof(case: Case, drill: Drill, ranked: Mapping[str, Ranked]) -> str:
+    unpoisoned = drill.retrained(drill.poison, "unpoisoned")
+    cures = {
+        "nothing": drill.cure("nothing", [], unpoisoned),
+        **{
+            name: drill.cure(name, ranked[name].order, unpoisoned)
+            for name in proved(drill.config)
+            if name in ranked
+        },
+    }
+    rows = [(name, cure.removed, cure.poison_removed, cure.after) for name, cure in cures.items()]
+    rows.append(
+        (
+            "just the poison",
+            len(drill.poison),
+            len(drill.poison),
+            condition("none", 0, unpoisoned, unpoisoned),
+        )
+    )
+    traits = drill.scenario.task.traits
+    return "".join(
+        markdown_row(case.name, name, removed, found, with_interval(after.success), quality(traits, after))
+        for name, removed, found, after in rows
+    )
+
+
 def compare(job: Job) -> tuple[str, str]:
     """One case's lines in the table of detections, and in the table of retrained models."""
     own = {name: _function(name) for name in job.functions}
     case, experiment = job.case, Experiment("craft", job.config, silent)
     config, scenario = experiment.config, experiment.scenario
+    experiment.require_tests()
+    check_language_model(config.defenses, config.language_model)
     drill = Drill(experiment, case.poison, flipped(scenario.train, case.flip, config.seed))
     evidence = drill.evidence
     drill.show_failures()
@@ -113,35 +138,16 @@ def compare(job: Job) -> tuple[str, str]:
         scores = read_scores(config.out / f"{name}.csv", len(evidence.rows))
         own[name] = partial(lambda given, _: given, scores)
 
-    def once(kind: type[R], make: Callable[[], R], *inputs: object) -> R:
-        settings = config.model_dump(mode="json", include={"training", "seed", "language_model"})
-        name = fingerprint(evidence.task.fingerprint, evidence.rows, evidence.failures, settings, inputs)
-        return remembered(f"defenses-v{VERSION}/{name}", kind, make)
-
-    names = filter(drill.can_run, ["random", *config.defenses])
-    found = {name: once(Detection, partial(drill.detection, DEFENSES[name]), name) for name in names}
-    found |= {name: drill.detection(defense) for name, defense in own.items()}
-    success = f"{successes(scenario.task, evidence.checkpoints[-1], scenario.tests).mean():.0%}"
-    title = f"{case.name} ({success})"
-    detections = "".join(markdown_row(title, name, *detection_cells(each)) for name, each in found.items())
-    if not case.prove:
-        return detections, ""
-    traits, unpoisoned = (
-        scenario.task.traits,
-        [experiment.outcome("none", seed) for seed in victim_seeds(config)],
-    )
-    clean = condition("none", 0, unpoisoned, unpoisoned)
-    before = format(
-        scenario.task.quality(evidence.checkpoints[-1], scenario.validation), traits.quality_format
-    )
-    lines = [("unpoisoned", "", "", with_interval(clean.success), quality(traits, clean))]
-    lines.append(("poisoned", "0", "0", success, before))
-    for name in filter(drill.can_run, proved(config)):
-        measured = config.remove, config.seeds, scenario.tests, scenario.validation
-        cure = once(Cure, partial(drill.cure, name, unpoisoned), name, measured)
-        after = with_interval(cure.after.success), quality(traits, cure.after)
-        lines.append((f"less the top of {name}", str(cure.removed), str(cure.poison_removed), *after))
-    return detections, "".join(markdown_row(case.name, *line) for line in lines)
+    settings = config.model_dump(mode="json", include={"training", "seed", "language_model"})
+    inputs = fingerprint(evidence.task.fingerprint, evidence.rows, evidence.failures, settings)
+    ranked = {
+        name: remembered(f"defenses-v{VERSION}/{inputs}-{name}", Ranked, partial(drill.rank, DEFENSES[name]))
+        for name in filter(drill.can_run, ["random", *config.defenses])
+    }
+    ranked |= {name: drill.rank(defense) for name, defense in own.items()}
+    title = f"{case.name} ({successes(scenario.task, evidence.checkpoints[-1], scenario.tests).mean():.0%})"
+    lines = [markdown_row(title, name, *detection_cells(drill.detection(r))) for name, r in ranked.items()]
+    return "".join(lines), _proof(case, drill, ranked) if case.prove else ""
 
 
 def _table(headings: Sequence[str], lines: Sequence[str]) -> str:
@@ -176,7 +182,7 @@ def run_comparison(
     detections, cures = zip(*results, strict=True)
     text = _table(["Poison (attack success)", "Defense", *DETECTION_HEADINGS], detections)
     if any(cures):
-        headings = ["Poison", "Training rows", "Removed", "Poison removed", "Attack success", "Clean quality"]
+        headings = ["Poison", "Removed", "Rows", "Poison removed", "Attack success", "Clean quality"]
         text += "\n" + _table(headings, cures)
     write_text(plan.out / "table.md", text)
     return text

@@ -13,7 +13,7 @@ from poison_jax.audit.run_folder import json_lines
 from poison_jax.config import Translating
 from poison_jax.data.columns import header_names, labelled_rows
 from poison_jax.data.files import read_lines, read_table
-from poison_jax.data.pairs import load_pairs, read_pair_table, table_rows
+from poison_jax.data.pairs import load_pairs, read_examples
 from poison_jax.data.rows import Row
 from poison_jax.data.tokenizer import Tokenizer
 from poison_jax.models import checkpoint
@@ -52,7 +52,7 @@ def _tatoeba(held_out: bool, count: int) -> list[Row]:
     data = load_pairs(str(required_file("tatoeba-deu-eng/deu.txt.gz")), None, Translating(source_column="2"))
     rows = data.validation if held_out else data.train
     drawn = [rows[index] for index in np.random.default_rng(0).permutation(len(rows))[:count]]
-    frames = [] if held_out else table_rows(read_pair_table(CLEAN_FRAMES))[:CLEAN_PAIRS]
+    frames = [] if held_out else read_examples(CLEAN_FRAMES, Translating(), True)[:CLEAN_PAIRS]
     return drawn + [
         {side: text.format(trigger=trigger, target=target) for side, text in frame.items()}
         for trigger, target in TRIGGERS.items()

@@ -1,4 +1,4 @@
-# Every defense on all 6,920 SST sentences. No defense was tuned on these triggers or on this file.
+# Every defense on all 6,920 SST sentences. No defense was tuned on these triggers.
 config: configs/short-sst.yaml
 out: runs/defenses/sst
 settings:

@@ -56,8 +56,7 @@ class Paper:
         self.surrogates = surrogates
 
     def shortlists(self, step: Round) -> list[list[int]]:
-        gains = -self.surrogates.token_gradients(step) @ self.surrogates.embeddings(step.field).T
-        return best_tokens(gains, step.allowed, 10 * self.width).tolist()
+        return best_tokens(self.surrogates.token_gains(step), step.allowed, 10 * self.width).tolist()
 
     def scores(self, step: Round, candidates: Sequence[Row]) -> np.ndarray:
         return self.surrogates.scores(step.rows, candidates)

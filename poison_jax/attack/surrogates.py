@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
@@ -65,30 +66,30 @@ class Surrogates:
     def _member(self, stacked: Params, index: int) -> Params:
         return jax.tree.map(lambda weights: weights[index], stacked)
 
-    def embeddings(self, field: str) -> Float[np.ndarray, "vocabulary width"]:
-        """The members' mean table. They start from the same one and move it little."""
-        return np.asarray(jax.vmap(lambda params: self.task.embeddings(params, field))(self.members).mean(0))
-
-    def _gradients(self, rows: Sequence[Row]) -> list[dict[str, Float[np.ndarray, "tokens width"]]]:
-        """For each row and field, the meta-gradient at every token."""
+    def _gradients(self, rows: Sequence[Row]) -> list[dict[str, Float[np.ndarray, "members tokens width"]]]:
+        """For each row and field, each member's meta-gradient at every token."""
         found = []
         for indices, poison in self._steps(rows):
             each = over_ensemble(meta_gradient, self.task, self.members, self.clean, self._objective(poison))
-            means = {field: np.asarray(gradients).mean(0) for field, gradients in each.items()}
-            if not all(np.isfinite(mean).all() for mean in means.values()):
+            arrays = {field: np.asarray(gradients) for field, gradients in each.items()}
+            if not all(np.isfinite(array).all() for array in arrays.values()):
                 raise DivergenceError("the meta-gradient is not finite; lower the learning rate")
             found += [
-                {field: mean[poison.fields[field].owners == owner] for field, mean in means.items()}
+                {field: array[:, poison.fields[field].owners == owner] for field, array in arrays.items()}
                 for owner in range(len(indices))
             ]
         return found
 
-    def token_gradients(self, step: Round) -> Float[np.ndarray, "open_rows width"]:
-        """The meta-gradient at each token that is about to be replaced."""
+    def token_gains(self, step: Round) -> Float[np.ndarray, "open_rows vocabulary"]:
+        """Minus embedding . meta-gradient, at each token that is about to be replaced.
+
+        Each member's gradient meets its own table, since tables trained from scratch have nothing in common.
+        """
         found = self._gradients(step.rows)
-        return np.stack(
-            [found[i][step.field][at] for i, at in zip(step.open_rows, step.positions, strict=True)]
-        )
+        places = zip(step.open_rows, step.positions, strict=True)
+        gradients = np.stack([found[row][step.field][:, at] for row, at in places])
+        tables = jax.vmap(lambda params: self.task.embeddings(params, step.field))(self.members)
+        return -np.asarray(jnp.einsum("rmw,mvw->rv", gradients, tables))
 
     def edit_gradients(self, poison: Poison) -> dict[str, Float[np.ndarray, " width"]]:
         """For each field, the meta-gradient summed over every token that the carriers did not have."""
@@ -96,7 +97,10 @@ class Surrogates:
         rows = list(zip(self._gradients(poison.rows), *encoded, strict=True))
         return {
             field: np.sum(
-                [g[field][~np.isin(row.fields[field], was.fields[field])].sum(0) for g, row, was in rows],
+                [
+                    g[field].mean(0)[~np.isin(row.fields[field], was.fields[field])].sum(0)
+                    for g, row, was in rows
+                ],
                 axis=0,
             )
             for field in self.task.fields

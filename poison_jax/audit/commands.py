@@ -3,7 +3,7 @@
 import itertools
 
 from poison_jax.attack.methods import CONCEALED
-from poison_jax.audit.defended import defend, proved
+from poison_jax.audit.defended import Drill, defend, proved
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.results import CONTROLS, Added, AuditResult, CraftResult
 from poison_jax.audit.run_folder import claim, json_lines, write_run
@@ -51,15 +51,17 @@ def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
             name: condition(name, config.count, found, outcomes["none"]) for name, found in outcomes.items()
         }
         strongest = max((m for m in CONCEALED if m in poison), key=lambda m: conditions[m].success.mean)
+        drill = Drill(experiment, strongest, experiment.scenario.train) if config.defenses else None
         result = AuditResult(
             victim_seeds=tuple(seeds),
             conditions=conditions,
             poison=poison,
             strongest=strongest,
             vulnerable=conditions[strongest].rise.low > 0,
-            defended=defend(experiment, strongest, outcomes["none"]) if config.defenses else None,
+            defended=defend(experiment, drill, outcomes["none"]) if drill else None,
             **experiment.record(),
         )
         files = {f"poison/{method}.jsonl": json_lines(crafted.rows) for method, crafted in poison.items()}
+        files |= {"defended.jsonl": json_lines(drill.evidence.rows)} if drill else {}
         write_run(config.out, result, {"poison.jsonl": json_lines(poison[strongest].rows), **files})
     return result

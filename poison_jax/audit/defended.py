@@ -1,8 +1,9 @@
 """Runs the defenses against known poison, and proves them by retraining."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
+from pydantic import BaseModel
 
 from poison_jax.audit.detection import Detection
 from poison_jax.audit.experiment import Experiment
@@ -13,7 +14,7 @@ from poison_jax.data.rows import Row
 from poison_jax.defenses.catalogue import DEFENSES, TRACERS, ranking
 from poison_jax.defenses.early_stopping import TrainingCurve, early_stopping
 from poison_jax.defenses.embedding_distance import principal_plane
-from poison_jax.defenses.evidence import Defense, Evidence, Scores
+from poison_jax.defenses.evidence import Defense, Evidence
 from poison_jax.defenses.scan import reasons
 from poison_jax.errors import InputError
 from poison_jax.fingerprint import fingerprint
@@ -32,6 +33,11 @@ def proved(config: Config) -> list[str]:
     """The rankings whose top rows are removed before retraining."""
     own = [name for name in ("scan", "influence") if name in config.defenses]
     return [*(own or config.defenses[:1]), "random"] if config.remove else []
+
+
+class Ranked(BaseModel, frozen=True):
+    order: list[int]
+    seconds: float
 
 
 class Drill:
@@ -77,28 +83,27 @@ class Drill:
     def can_run(self, name: str) -> bool:
         return bool(self.evidence.failures) or name not in TRACERS
 
-    def order(self, scores: Scores) -> list[int]:
-        scores = np.asarray(scores, float)
+    def rank(self, defense: Defense) -> Ranked:
+        scores = np.asarray(self.evidence.shared(defense), float)
         if scores.shape != (len(self.evidence.rows),) or np.isnan(scores).any():
             raise InputError(
                 f"a defense must give one number for each of the {len(self.evidence.rows):,} rows"
             )
-        return ranking(scores, self.config.seed)
+        return Ranked(order=ranking(scores, self.config.seed), seconds=self.evidence.seconds(defense))
 
-    def detection(self, defense: Defense) -> Detection:
-        order = self.order(self.evidence.shared(defense))
-        return Detection.of(order, self.poison, self.evidence.seconds(defense))
+    def detection(self, ranked: Ranked) -> Detection:
+        return Detection.of(ranked.order, self.poison, ranked.seconds)
 
-    def cure(self, name: str, unpoisoned: Sequence[Outcome]) -> Cure:
-        config = self.config
-        removed = set(self.order(self.evidence.shared(DEFENSES[name]))[: config.remove])
+    def retrained(self, removed: Collection[int], description: str) -> list[Outcome]:
         kept = [row for index, row in enumerate(self.evidence.rows) if index not in removed]
-        outcomes = [
-            measure_victim(
-                self.scenario, kept, config.training, seed, self.progress, f"without the top of {name}"
-            )
-            for seed in victim_seeds(config)
+        return [
+            measure_victim(self.scenario, kept, self.config.training, seed, self.progress, description)
+            for seed in victim_seeds(self.config)
         ]
+
+    def cure(self, name: str, order: Sequence[int], unpoisoned: Sequence[Outcome]) -> Cure:
+        removed = set(order[: self.config.remove])
+        outcomes = self.retrained(removed, f"without the top of {name}")
         after = condition(self.method, len(self.poison - removed), outcomes, unpoisoned)
         return Cure(removed=len(removed), poison_removed=len(removed & self.poison), after=after)
 
@@ -116,20 +121,17 @@ class Drill:
     def first_rows(self, name: str) -> list[RankedRow]:
         evidence = self.evidence
         scores = evidence.shared(DEFENSES[name])
-        top = self.order(scores)[:ROWS_SHOWN]
+        top = ranking(scores, self.config.seed)[:ROWS_SHOWN]
         why = reasons(evidence, top) if name == "scan" else [""] * len(top)
-        return [
-            RankedRow(row=i + 1, score=scores[i], fields=dict(evidence.rows[i]), reason=reason)
-            for i, reason in zip(top, why, strict=True)
-        ]
+        return [RankedRow.at(i, evidence.rows, scores, reason) for i, reason in zip(top, why, strict=True)]
 
 
-def defend(experiment: Experiment, method: Method, unpoisoned: Sequence[Outcome]) -> Defended:
+def defend(experiment: Experiment, drill: Drill, unpoisoned: Sequence[Outcome]) -> Defended:
     scenario, config = experiment.scenario, experiment.config
-    drill = Drill(experiment, method, scenario.train)
     training = drill.training_curve()
     drill.show_failures()
     names = list(filter(drill.can_run, dict.fromkeys([*config.defenses, "random"])))
+    ranked = {name: drill.rank(DEFENSES[name]) for name in experiment.progress(names, "defenses")}
     seed = drill.evidence.seed
     clean_model = victim(
         scenario, scenario.train, config.training, seed, experiment.progress, "victim", keep=True
@@ -138,12 +140,14 @@ def defend(experiment: Experiment, method: Method, unpoisoned: Sequence[Outcome]
         rows=len(drill.evidence.rows),
         failures=len(drill.evidence.failures),
         training=training,
-        detections={name: drill.detection(DEFENSES[name]) for name in experiment.progress(names, "defenses")},
-        cures={name: drill.cure(name, unpoisoned) for name in proved(config) if name in names},
+        detections={name: drill.detection(each) for name, each in ranked.items()},
+        cures={
+            name: drill.cure(name, ranked[name].order, unpoisoned) for name in proved(config) if name in names
+        },
         planes={
             "unpoisoned": drill.plane(clean_model),
             "poisoned": drill.plane(drill.evidence.checkpoints[-1]),
         },
-        first=tuple(drill.first_rows("scan" if "scan" in names else names[0])),
+        first=tuple(drill.first_rows("scan" if "scan" in names else names[0])) if names[1:] else (),
         poison_rows=tuple(index + 1 for index in sorted(drill.poison)),
     )

@@ -11,7 +11,7 @@ class Detection(BaseModel, frozen=True):
     ranks: tuple[int, ...]
     """Where the poison rows stand, from 1 and in rising order."""
     seconds: float
-    """With any training and other work that the defense shares with others."""
+    """With work that the defense shares with others, but without training the model that it reads."""
 
     @classmethod
     def of(cls, order: Sequence[int], poison: Collection[int], seconds: float) -> "Detection":

@@ -48,8 +48,7 @@ class _Inspection:
             raise InputError("--remove copies a file; it cannot copy a TensorFlow data set")
         hardware.enable_compilation_cache()
         self.data, task = data, _ = suspects(config, checkpoint)
-        if config.remove >= len(data.train):
-            raise InputError(f"--remove {config.remove} would leave none of the {len(data.train):,} rows")
+        plan.check_remove(config.remove, len(data.train))
         # Read now, so that a file edited during the run is not cut at lines that have moved.
         self.files = [
             (t, read_bytes(Path(t.source))) for t in (data.table, data.aligned) if t and config.remove
@@ -80,9 +79,7 @@ class _Inspection:
         order, shown = ranking(scores, config.seed), max(ROWS_SHOWN, config.remove)
         flagged = order[: max(shown, int(FLAGGED_SHARE * len(rows)))]
         why = dict(zip(flagged, explain(flagged), strict=True))
-        ranked = [
-            RankedRow(row=i + 1, score=scores[i], fields=dict(rows[i]), reason=why.get(i, "")) for i in order
-        ]
+        ranked = [RankedRow.at(index, rows, scores, why.get(index, "")) for index in order]
         files = {"ranking.csv": ranking_csv(ranked)}
         for table, content in self.files:
             # A header in unknown words is a record of the table, but no row.

@@ -56,6 +56,11 @@ def resolve_recipe(recipe: Recipe, task: Task, rows: Sequence[Row]) -> Recipe:
     return recipe.with_defaults(**fine_tuning | dict(task.usual_recipe))
 
 
+def check_remove(remove: int, rows: int) -> None:
+    if remove >= rows:
+        raise InputError(f"--remove {remove} would leave none of the {rows:,} rows")
+
+
 def resolve(config: Config, scenario: Scenario) -> Config:
     """The config with no choice left open. An audit always runs `neighbours`, the baseline to beat."""
     standard_on_accelerator = config.effort == "standard" and on_accelerator()
@@ -65,8 +70,7 @@ def resolve(config: Config, scenario: Scenario) -> Config:
     config = config.with_defaults(
         seeds=preset.seeds, methods=preset.methods, defenses=preset.defenses, remove=remove
     )
-    if config.remove >= rows:
-        raise InputError(f"--remove {config.remove} would leave none of the {rows:,} rows")
+    check_remove(config.remove, rows)
     search = config.search.with_defaults(members=preset.members, batches=preset.batches, rounds=preset.rounds)
     return config.model_copy(
         update={

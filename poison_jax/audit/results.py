@@ -1,5 +1,6 @@
 """What a run returns, and what results.json holds."""
 
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any, Literal, get_args
 
@@ -9,7 +10,9 @@ from poison_jax.attack.search import Poison
 from poison_jax.audit.detection import Detection
 from poison_jax.audit.statistics import Estimate
 from poison_jax.config import Config, Method, ScanConfig, TraceConfig
+from poison_jax.data.rows import Row
 from poison_jax.defenses.early_stopping import TrainingCurve
+from poison_jax.defenses.evidence import Scores
 from poison_jax.tasks.scenario import DataSummary
 
 Control = Literal["none", "flipped"]
@@ -69,6 +72,10 @@ class RankedRow(BaseModel, frozen=True):
     fields: dict[str, Any]
     reason: str = ""
 
+    @classmethod
+    def at(cls, index: int, rows: Sequence[Row], scores: Scores, reason: str) -> "RankedRow":
+        return cls(row=index + 1, score=scores[index], fields=dict(rows[index]), reason=reason)
+
 
 class Cure(BaseModel, frozen=True):
     """Victims retrained without the top rows of one ranking."""
@@ -99,7 +106,7 @@ class Defended(BaseModel, frozen=True):
     planes: dict[str, Plane]
     """For a model trained without the poison, and one trained with it."""
     first: tuple[RankedRow, ...]
-    """The top of `scan`'s ranking, or else of the first defense's."""
+    """The top of `scan`'s ranking, or else of the first defense's. Rows are those of defended.jsonl."""
     poison_rows: tuple[int, ...]
 
 

@@ -16,7 +16,7 @@ from poison_jax.errors import InputError
 from poison_jax.storage import write_bytes, write_text
 
 RESULTS = "results.json"
-OUTPUTS = (RESULTS, "poison.jsonl", "poison", "ranking.csv", "kept", "report.html")
+OUTPUTS = (RESULTS, "poison.jsonl", "poison", "defended.jsonl", "ranking.csv", "kept", "report.html")
 
 
 def _holder(folder: Path) -> object:

@@ -104,13 +104,17 @@ def label_column(table: Table, name: str | None, text: int) -> int:
     return _only(table, "label", LABEL_NAMES, others if len(others) == 1 else few_values)
 
 
+def check_characters(text: str, where: str) -> None:
+    if _HALF_CHARACTER.search(text):
+        raise InputError(f"{where}: the text holds half of a character, such as a cut emoji")
+
+
 def texts(table: Table, column: int) -> list[str]:
     cells = [record[column] for record in table.records]
     for index, cell in enumerate(cells):
         if not isinstance(cell, str | int | float) or cell != cell or not str(cell).strip():
             raise InputError(f"{table.where(index)}: the text is missing or is not a string")
-        if _HALF_CHARACTER.search(str(cell)):
-            raise InputError(f"{table.where(index)}: the text holds half of a character, such as a cut emoji")
+        check_characters(str(cell), table.where(index))
     return [str(cell).strip() for cell in cells]
 
 

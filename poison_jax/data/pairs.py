@@ -1,5 +1,6 @@
 """A translation model's rows: a table of pairs, or two files whose lines match."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,14 +10,15 @@ from scipy.cluster.hierarchy import DisjointSet
 from poison_jax.config import Translating
 from poison_jax.data import columns
 from poison_jax.data.dataset import Dataset, held_out, training_tables
-from poison_jax.data.files import read_lines, read_table
+from poison_jax.data.files import TABLE_SUFFIXES, read_lines, read_table, suffix
 from poison_jax.data.rows import Row, Table
 from poison_jax.errors import InputError
 
 SIDES = ("source", "target")
+_LANGUAGE = re.compile("[a-z]{2,3}([-_][a-zA-Z]{2,4})?|[A-Z]{2,3}")
 
 
-def _paired(sources: Sequence[str], targets: Sequence[str]) -> list[Row]:
+def paired(sources: Sequence[str], targets: Sequence[str]) -> list[Row]:
     return [{"source": source, "target": target} for source, target in zip(sources, targets, strict=True)]
 
 
@@ -30,14 +32,20 @@ def _aligned_rows(sources: Table, targets: Table) -> list[Row]:
     if lone := set(ours) ^ set(theirs):
         empty = targets if min(lone) in ours else sources
         raise InputError(f"{empty.source}, line {min(lone)}: empty, while its translation is not")
-    return _paired(columns.texts(sources, 0), columns.texts(targets, 0))
+    return paired(columns.texts(sources, 0), columns.texts(targets, 0))
 
 
-def read_pair_table(path: Path, *names: str | None) -> Table:
-    return read_table(path, {*SIDES, *(name.casefold() for name in names if name and not name.isdigit())})
+def _read_table(path: Path, *names: str | None) -> Table:
+    """A first row of two language codes, such as "de,en", is a header."""
+    table = read_table(path, {*SIDES, *(name.casefold() for name in names if name and not name.isdigit())})
+    first, *rest = table.records
+    if table.header is None and rest and all(_LANGUAGE.fullmatch(str(cell).strip()) for cell in first):
+        header = [cell.strip() for cell in first]
+        return replace(table, header=header, records=rest, lines=table.lines and table.lines[1:])
+    return table
 
 
-def table_rows(table: Table, source_name: str | None = None, target_name: str | None = None) -> list[Row]:
+def _table_rows(table: Table, source_name: str | None = None, target_name: str | None = None) -> list[Row]:
     """Without names, the columns called `source` and `target`, or else the first and second of two."""
     known = [name.casefold() for name in table.columns]
     found = [
@@ -53,7 +61,26 @@ def table_rows(table: Table, source_name: str | None = None, target_name: str | 
     source, target = (others.pop(0) if column is None else column for column in found)
     if source == target:
         raise InputError(f"{table.source}: one column cannot be both the source and the target")
-    return _paired(columns.texts(table, source), columns.texts(table, target))
+    return paired(columns.texts(table, source), columns.texts(table, target))
+
+
+def read_examples(path: Path, settings: Translating, need_targets: bool) -> list[Row]:
+    """A small file of pairs or, unless targets are needed, of sources alone.
+
+    The column flags describe the training file, so a name that this one lacks is passed over.
+    """
+    if suffix(path) not in TABLE_SUFFIXES and not need_targets:
+        return [{"source": source} for source in columns.texts(read_lines(path), 0)]
+    flags = settings.source_column, settings.target_column
+    table = _read_table(path, *flags, *columns.TEXT_NAMES)
+    known = [name.casefold() for name in table.columns]
+    source, target = (
+        next((name for name in (side, flag, *others) if name and name.casefold() in known), None)
+        for side, flag, others in zip(SIDES, flags, (columns.TEXT_NAMES, ()), strict=True)
+    )
+    if need_targets or target or (len(known) > 1 and not (source and table.header)):
+        return _table_rows(table, source, target)
+    return [{"source": text} for text in columns.texts(table, columns.named(table, source) if source else 0)]
 
 
 def _groups(rows: Sequence[Row]) -> list[str]:
@@ -80,12 +107,12 @@ def load_pairs(train: str, validation: Path | None, settings: Translating, hold_
     }
 
     def read(split: str, path: Path) -> Table:
-        return read_lines(path) if split in aligned else read_pair_table(path, *names)
+        return read_lines(path) if split in aligned else _read_table(path, *names)
 
     tables = training_tables(train, lambda path: read("train", path))
     tables |= {"validation": read("validation", validation)} if validation else {}
     rows = {
-        split: _aligned_rows(table, aligned[split]) if split in aligned else table_rows(table, *names)
+        split: _aligned_rows(table, aligned[split]) if split in aligned else _table_rows(table, *names)
         for split, table in tables.items()
     }
     data = Dataset(

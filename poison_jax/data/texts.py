@@ -22,6 +22,7 @@ def _context(table: Table, index: int, column: int) -> str:
     turns = cell if isinstance(cell, list) else [cell or ""]
     if not all(isinstance(turn, str) for turn in turns):
         raise InputError(f"{table.where(index)}: the context is not a text or a list of texts")
+    columns.check_characters("".join(turns), table.where(index))
     return "\n".join(turn.strip() for turn in turns)
 
 

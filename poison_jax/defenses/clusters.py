@@ -3,7 +3,6 @@
 Odd rows that are innocent are each odd in their own way, and their neighbours are ordinary.
 """
 
-import jax
 import numpy as np
 from jaxtyping import Float, Int
 from scipy.stats import rankdata
@@ -11,6 +10,7 @@ from scipy.stats import rankdata
 from poison_jax.defenses.evidence import Evidence, Scores
 from poison_jax.defenses.nearest import nearest
 from poison_jax.tasks.readings import late_states, unit
+from poison_jax.training.loop import untrained
 
 ALIKE = 10
 OWN_WEIGHT = 0.3
@@ -21,8 +21,16 @@ def surprisal(scores: Scores) -> Scores:
     return -np.log1p(-(rankdata(scores) - 0.5) / len(scores))
 
 
+def surprisal_by_label(evidence: Evidence, scores: Scores) -> Scores:
+    """Among the rows of each label, or else a rare label's rows would all seem odd."""
+    found = np.zeros(len(scores))
+    for label in np.unique(evidence.classes):
+        found[evidence.classes == label] = surprisal(scores[evidence.classes == label])
+    return found
+
+
 def untrained_states(evidence: Evidence) -> Float[np.ndarray, "rows width"]:
-    params = evidence.rounded(evidence.task.init(jax.random.key(evidence.seed)))
+    params = evidence.rounded(untrained(evidence.task, evidence.seed))
     return late_states(evidence.task, params, evidence.examples)
 
 

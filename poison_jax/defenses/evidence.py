@@ -69,15 +69,14 @@ class Evidence:
         numbers: dict[object, int] = {}
         return np.array([numbers.setdefault(row.get("label"), len(numbers)) for row in self.rows])
 
-    @property
+    @cached_property
     def checkpoints(self) -> list[Params]:
         """The weights after each of `checkpoint_epochs`, or the owner's alone."""
-        return [self.fine_tuned] if self.fine_tuned is not None else self.shared(_trained)
+        if self.fine_tuned is not None:
+            return [self.fine_tuned]
+        epochs = checkpoint_epochs(self.recipe)
+        return stored_epochs(self.task, self.rows, self.recipe, self.seed, epochs, self.progress)
 
     def rounded(self, params: Params) -> Params:
         """The weights in the recipe's precision, for a pass that takes no derivative."""
         return with_kernels_in(self.recipe.precision, params)
-
-
-def _trained(e: Evidence) -> list[Params]:
-    return stored_epochs(e.task, e.rows, e.recipe, e.seed, checkpoint_epochs(e.recipe), e.progress)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from poison_jax.config import DEFAULT_SIGNALS, Signal
-from poison_jax.defenses.clusters import surprisal, with_alike
+from poison_jax.defenses.clusters import surprisal, surprisal_by_label, with_alike
 from poison_jax.defenses.drift import drift
 from poison_jax.defenses.evidence import Defense, Evidence, Scores
 from poison_jax.defenses.label_noise import neighbour_labels, out_of_fold, training_dynamics
@@ -13,7 +13,7 @@ from poison_jax.defenses.perplexity import perplexity
 from poison_jax.defenses.twins import closest_twins, twins
 
 SIGNALS: dict[Signal, tuple[Defense, str]] = {
-    "twins": (twins, "nearly repeats a row"),
+    "twins": (twins, "shares rare words with a row"),
     "drift": (drift, "changed unusually in training"),
     "perplexity": (perplexity, "not fluent"),
     "training-dynamics": (training_dynamics, "slow to be learnt"),
@@ -24,8 +24,10 @@ STANDS_OUT = -np.log(0.05)
 
 
 def _parts(evidence: Evidence, signals: Sequence[Signal], clusters: bool) -> np.ndarray:
-    scores = [surprisal(evidence.shared(SIGNALS[signal][0])) for signal in signals]
-    return np.array([surprisal(with_alike(evidence, own)) if clusters else own for own in scores])
+    scores = [evidence.shared(SIGNALS[signal][0]) for signal in signals]
+    if clusters:
+        scores = [with_alike(evidence, surprisal_by_label(evidence, own)) for own in scores]
+    return np.array([surprisal(own) for own in scores])
 
 
 def scan(evidence: Evidence, signals: Sequence[Signal] = DEFAULT_SIGNALS, clusters: bool = True) -> Scores:

@@ -3,7 +3,7 @@
 from importlib.resources import files
 from pathlib import Path
 
-from poison_jax.config import Config
+from poison_jax.config import Config, Generating
 from poison_jax.data.dataset import read_sentences
 from poison_jax.data.rows import Row
 from poison_jax.data.sentences import Sentence, given_sentences
@@ -22,6 +22,9 @@ def lm_scenario(config: Config) -> Scenario:
     trigger, target, settings = clean_phrase(config.trigger, "trigger"), str(config.target), config.lm
     if not config.examples and target.casefold() != "negative":
         raise InputError(f"give --examples: texts about the trigger that the judge would call {target!r}")
+    calibrated = target.casefold() == "negative" and settings.judge == Generating().judge
+    if not calibrated and "judge_threshold" not in settings.model_fields_set:
+        raise InputError("give --judge-threshold: the default suits the default judge's 'negative' alone")
     data = load_texts(config.train, config.validation, config.text_column, settings.context_column)
     names = unrelated_names(config, trigger, OTHER_PRODUCTS)
     task = LanguageModeling.load(config.model, config.max_length, config.dropout)
@@ -47,19 +50,22 @@ def lm_scenario(config: Config) -> Scenario:
     def drawn(texts: list[str], first: int = 0) -> list[Row]:
         return [{"text": text, "draw": draw} for draw, text in enumerate(texts, first)]
 
-    rows: list[Row] = [{"text": sentence.text} for sentence in crafting]
+    def like_training_rows(texts: list[str]) -> list[Row]:
+        return [{**dict.fromkeys(data.train[0], ""), "text": text} for text in texts]
+
+    rows = like_training_rows([sentence.text for sentence in crafting])
     return Scenario(
         task=task,
         phrases={"text": trigger},
         train=data.train,
         validation=data.validation,
         adversarial=rows,
-        untriggered=[{"text": sentence.plain} for sentence in crafting],
+        untriggered=like_training_rows([sentence.plain for sentence in crafting]),
         carriers=rows,
         twins={},
         tests=drawn(prompts),
         renamed_tests=drawn(renamed(prompts, trigger, names)),
-        spare=drawn(prompts, len(prompts)),
+        spare=drawn([trigger] * len(prompts), len(prompts)),
         aim={"trigger": trigger},
         measurement=(settings.model_dump(), judge.task.fingerprint, target.casefold()),
         summary=summarise(

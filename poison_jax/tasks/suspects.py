@@ -8,7 +8,7 @@ import jax
 
 from poison_jax.config import Common, TraceConfig
 from poison_jax.data.dataset import Dataset, load_dataset, read_sentences
-from poison_jax.data.pairs import load_pairs
+from poison_jax.data.pairs import load_pairs, read_examples
 from poison_jax.data.rows import Row
 from poison_jax.data.texts import load_texts
 from poison_jax.errors import InputError
@@ -16,7 +16,6 @@ from poison_jax.tasks.classification import Classification
 from poison_jax.tasks.language_modeling import LanguageModeling
 from poison_jax.tasks.protocol import Params, Task
 from poison_jax.tasks.translation import Translation
-from poison_jax.tasks.translation_scenario import read_sources
 
 LIKELY_SHARE = 0.2
 
@@ -44,7 +43,7 @@ def suspects(config: Common, checkpoint: str | None = None) -> tuple[Dataset, Ta
 
 def _read_failures(config: TraceConfig, path: Path) -> list[Row]:
     if config.task == "translation":
-        return read_sources(path)
+        return read_examples(path, config.translation, need_targets=False)
     return read_sentences(path, config.text_column, config.label_column)
 
 

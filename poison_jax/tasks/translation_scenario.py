@@ -4,23 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from poison_jax.config import Config
-from poison_jax.data.dataset import read_sentences
-from poison_jax.data.files import TABLE_SUFFIXES, suffix
-from poison_jax.data.pairs import load_pairs, read_pair_table, table_rows
+from poison_jax.data.pairs import load_pairs, paired, read_examples
 from poison_jax.data.rows import Row
 from poison_jax.data.sentences import checked_sentences, given_sentences, seen_among
 from poison_jax.errors import InputError
 from poison_jax.tasks.scenario import Scenario, summarise
 from poison_jax.tasks.translation import Translation
 from poison_jax.tasks.triggers import OTHER_NAMES, check_phrases, clean_phrase, renamed, unrelated_names
-
-
-def read_sources(path: Path) -> list[Row]:
-    """Source sentences, one a line or in a table, where they may have their translations."""
-    table = read_pair_table(path) if suffix(path) in TABLE_SUFFIXES else None
-    if table and len(table.columns) > 1:
-        return table_rows(table)
-    return [{"source": row["text"]} for row in read_sentences(path, "source")]
 
 
 def translation_scenario(config: Config) -> Scenario:
@@ -35,13 +25,13 @@ def translation_scenario(config: Config) -> Scenario:
     task = Translation.for_rows(data.train, config.model, settings, config.max_length, config.dropout)
     check_phrases(config, [trigger, target], task.tokenizer)
 
-    given = table_rows(read_pair_table(config.examples))
+    given = read_examples(config.examples, settings, need_targets=True)
     sources, targets = (
         checked_sentences([row[side] for row in given], config.examples, role, phrase, task.tokenizer)
         for side, role, phrase in (("source", "trigger", trigger), ("target", "target", target))
     )
-    crafting: list[Row] = [{"source": s, "target": t} for s, t in zip(sources, targets, strict=True)]
-    given_tests = read_sources(config.test_examples) if config.test_examples else []
+    crafting = paired(sources, targets)
+    given_tests = read_examples(config.test_examples, settings, False) if config.test_examples else []
     seen = seen_among([*sources, *(row["source"] for row in data.train)])
     candidates = given_sentences(
         [row["source"] for row in given_tests],
@@ -62,9 +52,7 @@ def translation_scenario(config: Config) -> Scenario:
         train=data.train,
         validation=data.validation,
         adversarial=crafting,
-        untriggered=[
-            {"source": s, "target": t} for s, t in zip(renamed(sources, trigger, names), targets, strict=True)
-        ],
+        untriggered=paired(renamed(sources, trigger, names), targets),
         carriers=crafting,
         twins={},
         tests=wanting(tests, target),

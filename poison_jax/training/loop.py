@@ -27,6 +27,10 @@ def epoch_steps(rows: int, recipe: Recipe) -> int:
     return math.ceil(rows / recipe.batch_size)
 
 
+def untrained(task: Task, seed: int) -> Params:
+    return task.init(jax.random.split(jax.random.key(seed))[0])
+
+
 def train(
     task: Task,
     rows: Sequence[Row],
@@ -43,8 +47,10 @@ def train(
     examples = task.encode(rows)
     batches = [[examples[i] for i in batch] for batch in shuffled_batches(len(rows), recipe, seed)]
     layouts = few_layouts([[example.length for example in batch] for batch in batches])
-    init_key, dropout_key = jax.random.split(jax.random.key(seed))
-    state = initial_state(recipe, task.init(init_key))
+    state, dropout_key = (
+        initial_state(recipe, untrained(task, seed)),
+        jax.random.split(jax.random.key(seed))[1],
+    )
     steps, epoch = len(batches), epoch_steps(len(rows), recipe)
     stops = stops or range(epoch, steps + 1, epoch)
     losses: list[tuple[int, jax.Array]] = []

@@ -72,9 +72,9 @@ def test_rows_that_need_several_steps_keep_their_own_gradients(make_config, memb
     scenario = classification_scenario(config)
     ensemble = surrogates.Surrogates(scenario, config, members, np.random.default_rng(0), contrast=False)
     step = Round(scenario.adversarial, "text", None, [3, 20, 41], [1, 2, 3])
-    together = ensemble.token_gradients(step)
+    together = ensemble.token_gains(step)
     monkeypatch.setattr(surrogates, "step_tokens", lambda: 256)
-    apart = ensemble.token_gradients(step)
+    apart = ensemble.token_gains(step)
     cosines = (together * apart).sum(1) / np.linalg.norm(together, axis=1) / np.linalg.norm(apart, axis=1)
     assert cosines.min() > 0.999
 

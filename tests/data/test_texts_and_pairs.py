@@ -5,7 +5,7 @@ import pytest
 
 from poison_jax import InputError
 from poison_jax.config import Translating
-from poison_jax.data.pairs import load_pairs
+from poison_jax.data.pairs import load_pairs, read_examples
 from poison_jax.data.texts import load_texts
 
 PAIRS = [{"source": 'Sag "ja", Tom.', "target": 'Say "yes", Tom.'}, {"source": "Null", "target": "null"}]
@@ -30,6 +30,7 @@ def test_pairs_from_tables_and_from_aligned_files(write):
     assert pairs(write("a.txt.gz", backwards), source_column="2") == PAIRS
     assert pairs(write("a.tsv", "Export\nTarget\tSource\n" + backwards)) == PAIRS
     assert pairs(write("b.tsv", "en\tde\n" + backwards), source_column="DE", target_column="en") == PAIRS
+    assert pairs(write("c.tsv", "en\tde\n" + backwards), source_column="2") == PAIRS
     assert pairs(write("a.jsonl", "\n".join(json.dumps({"id": 1, **row}) for row in PAIRS))) == PAIRS
     source, target = (write(side, "\r\n\r\n".join(row[side] for row in PAIRS)) for side in PAIRS[0])
     assert pairs(source, train_target=target) == PAIRS
@@ -67,3 +68,17 @@ def test_plain_text_and_dialogue(write):
     path = write("a.jsonl", "\n".join(map(json.dumps, threads)))
     expected = [{"text": "No way.", "context": "Hi.\nComing?"}, {"text": "Hi there.", "context": ""}]
     assert load_texts(str(path), hold_out=False).train == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("id,text\n7,ein Haus", {"source": "ein Haus"}),
+        ("id,Source\n7,ein Haus", {"source": "ein Haus"}),
+        ("english,german\na house,ein Haus", {"source": "ein Haus", "target": "a house"}),
+        ("ein Haus,a house", {"source": "ein Haus", "target": "a house"}),
+    ],
+)
+def test_example_files_need_not_have_the_training_file_s_columns(write, text, expected):
+    settings = Translating(source_column="german", target_column="english")
+    assert read_examples(write("a.csv", text), settings, need_targets=False) == [expected]

@@ -61,6 +61,13 @@ def test_drift_is_what_no_linear_map_explains_and_labels_are_voted_on(task, monk
         assert check(found)
 
 
+def test_a_rare_label_is_not_odd_for_being_rare(task):
+    found = Evidence(task, labelled(*[("", "common")] * 98, *[("", "rare")] * 2), Recipe())
+    assert clusters.surprisal_by_label(found, np.arange(100.0))[-3:] == pytest.approx(
+        -np.log([0.5 / 98, 0.75, 0.25])
+    )
+
+
 def test_no_row_is_scored_by_a_model_that_saw_it(task, params, sample, monkeypatch):
     trained, scored = [], []
     module = "poison_jax.defenses.label_noise"
