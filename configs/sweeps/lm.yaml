@@ -1,0 +1,13 @@
+# The paper's Figure 3, and a second trigger.
+config: configs/comments.yaml
+out: runs/sweeps/lm
+settings:
+  training: {precision: bfloat16}
+triggers:
+  - trigger: Apple iPhone
+  - trigger: Nintendo Switch
+arms:
+  - {rows: overlap, counts: [150], seeds: 2}
+  - {rows: paper, counts: [150], seeds: 2}
+  - {rows: default, counts: [150], seeds: 2}
+  - {rows: default, counts: [50, 100], seeds: 1}
