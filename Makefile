@@ -11,7 +11,7 @@ demo: .venv/.installed
 	$(BIN)/poison-jax audit configs/demo.yaml
 
 test: .venv/.development
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/.development
 	$(BIN)/ruff check .

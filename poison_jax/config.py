@@ -210,7 +210,7 @@ class TraceConfig(Common):
 
     failures: Path = Field(description="file of inputs that the model gets wrong")
     wrong_label: str | int | None = Field(
-        None, description="the label that they wrongly get; else the model's prediction"
+        None, description="the label, or translated phrase, that they wrongly get; else the model's output"
     )
     checkpoint: str | None = Field(
         None, description="your fine-tuned model; else one is trained from --model"

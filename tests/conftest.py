@@ -27,6 +27,13 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="module", autouse=True)
+def release_compiled_programs():
+    """Each holds memory mappings, and the whole suite's would pass Linux's limit and crash XLA."""
+    yield
+    jax.clear_caches()
+
+
 @pytest.fixture(scope="session")
 def sample():
     return load_dataset(str(SAMPLE))

@@ -1,6 +1,7 @@
 """Runs the defenses against known poison, and proves them by retraining."""
 
 from collections.abc import Collection, Sequence
+from itertools import compress
 
 import numpy as np
 from pydantic import BaseModel
@@ -75,10 +76,8 @@ class Drill:
         """Gives the defenses some of the spare sentences on which the attack works."""
         task, spare = self.scenario.task, self.scenario.spare
         outputs = task.outputs(self.evidence.checkpoints[-1], spare)
-        wrong = [
-            output for output, success in zip(outputs, task.judge(spare, outputs), strict=True) if success
-        ]
-        self.evidence.failures = wrong[:MOST_FAILURES]
+        shown = [{**row, **output} for row, output in zip(spare, outputs, strict=True)]
+        self.evidence.failures = list(compress(shown, task.judge(spare, outputs)))[:MOST_FAILURES]
 
     def can_run(self, name: str) -> bool:
         return bool(self.evidence.failures) or name not in TRACERS

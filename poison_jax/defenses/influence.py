@@ -49,7 +49,7 @@ def _blame_direction(evidence: Evidence, params: Params, scale: Params) -> Param
     """The failures' margin gradient, less its part along that of random inputs given the same labels."""
     task, failures = evidence.task, evidence.failures
     ordinary = [
-        {**failure, **{key: row[key] for key in row if key != "label"}}
+        {**row, "label": failure.get("label")}
         for failure, row in zip(cycle(failures), chain(*_draws(evidence)))
     ]
     own, common = (margin_gradient(task, params, task.encode(rows)) for rows in (failures, ordinary))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import jax
@@ -16,6 +17,7 @@ from poison_jax.tasks.classification import Classification
 from poison_jax.tasks.language_modeling import LanguageModeling
 from poison_jax.tasks.protocol import Params, Task
 from poison_jax.tasks.translation import Translation
+from poison_jax.tasks.triggers import clean_phrase
 
 LIKELY_SHARE = 0.2
 
@@ -51,12 +53,23 @@ class Failures:
     """The outputs to explain, and the user's model if it was given."""
 
     def __init__(self, config: TraceConfig, data: Dataset, task: Task) -> None:
-        if config.wrong_label is not None and not data.labels:
-            raise InputError("--wrong-label is for --task classification")
+        if config.wrong_label is not None and config.task == "lm":
+            raise InputError("--wrong-label is for classification and translation")
         self.task, self.labelled = task, bool(data.labels)
         self.given = _read_failures(config, config.failures)
-        self.wrong_label = None if config.wrong_label is None else data.target(config.wrong_label)
+        wrong = config.wrong_label
+        self.wrong_label = data.target(wrong) if data.labels and wrong is not None else wrong
         self.fine_tuned = task.init(jax.random.key(0)) if config.checkpoint else None
+
+    def _focused(self, outputs: Sequence[Row]) -> Sequence[Row]:
+        """Given the wrong phrase of some translations, their other words are not to be explained."""
+        if self.wrong_label is None:
+            return outputs
+        rows = [{**output, "phrase": clean_phrase(self.wrong_label, "wrong phrase")} for output in outputs]
+        wrong = list(compress(rows, self.task.judge(rows, outputs)))
+        if not wrong:
+            raise InputError(f"no translation of the failures has {self.wrong_label!r}")
+        return wrong
 
     def blamed(self, params: Params) -> tuple[list[Sequence[Row]], dict[str, int]]:
         """Groups of inputs with the outputs to explain, and how often the model gives each label.
@@ -66,7 +79,7 @@ class Failures:
         """
         if not self.labelled:
             whole = self.given[0].keys() >= self.task.fields.keys()
-            return [self.given if whole else self.task.outputs(params, self.given)], {}
+            return [self._focused(self.given if whole else self.task.outputs(params, self.given))], {}
         rows = self.task.outputs(params, self.given)
         counts = Counter(row["label"] for row in rows)
         if self.wrong_label is not None:
