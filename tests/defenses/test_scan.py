@@ -111,6 +111,8 @@ def test_scan_finds_planted_rows_and_claims_no_attack(tiny_folder, gpt_folder, s
     (tmp_path / "train.jsonl").write_text("".join(lines))
     places = {"train": tmp_path / "train.jsonl", "model": tiny_folder, "language-model": gpt_folder}
     flags = [f"--{name}={value}" for name, value in {**places, "out": tmp_path / "out"}.items()]
+    # The other signals are noise with these random models.
+    flags += ["--signals", "twins", "drift"]
     assert main(["scan", *flags, "--epochs=6", "--learning-rate=3e-3", "--remove=140"]) == 0
     with (tmp_path / "out/ranking.csv").open(newline="") as file:
         top = list(csv.DictReader(file))[:140]
