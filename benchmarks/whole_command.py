@@ -1,4 +1,4 @@
-"""Runs the command line as a user does, and reports its time and peak memory."""
+"""Runs a command as a user does, and reports its time and peak memory."""
 
 import os
 import subprocess
@@ -6,16 +6,29 @@ import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 
-def measure(arguments: Sequence[str], cache: Path, compiled: Path) -> str:
-    environment = os.environ | {"POISON_JAX_CACHE": str(cache), "JAX_COMPILATION_CACHE_DIR": str(compiled)}
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "poison_jax", *arguments]
-    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
+class Cost(NamedTuple):
+    seconds: float
+    peak_bytes: int
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.peak_bytes / 1e9:.2f} GB"
+
+
+def measure_module(arguments: Sequence[str], **environment: str) -> Cost:
+    """Of `python -m` with these arguments."""
+    start, command = time.perf_counter(), [sys.executable, "-m", *arguments]
+    process = subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit(f"{arguments[0]} failed")
+        raise SystemExit(f"{' '.join(arguments[:2])} failed")
     # Linux counts in kilobytes, macOS in bytes.
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return f"{time.perf_counter() - start:.0f} s, {peak / 1e9:.1f} GB"
+    return Cost(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+
+
+def measure(arguments: Sequence[str], cache: Path, compiled: Path) -> Cost:
+    """Of `poison-jax` with these arguments."""
+    folders = {"POISON_JAX_CACHE": str(cache), "JAX_COMPILATION_CACHE_DIR": str(compiled)}
+    return measure_module(["poison_jax", *arguments], **folders)
