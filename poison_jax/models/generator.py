@@ -133,7 +133,7 @@ class Generator(nnx.Module):
     def logits(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch vocabulary"]:
         """Of each token's successor, in the precision of the linear layers."""
         precision = self.decoder.layers[0].attention.key.kernel[...].dtype
-        return project(x, self.tokens.embedding[...].astype(precision).T)
+        return project(x, self.tokens.embedding[...].astype(precision), "oi")
 
     def empty_cache(self, rows: int, length: int) -> list[Projected]:
         return [(jnp.zeros((rows, length, self.spec.width)),) * 2] * self.spec.depth

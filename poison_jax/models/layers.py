@@ -1,6 +1,8 @@
 """The blocks that every Transformer here is built from."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Literal
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +10,9 @@ import numpy as np
 from flax import nnx
 from jax import Array
 from jaxtyping import BFloat16, Bool, Float
+
+KernelAxes = Literal["io", "oi"]
+"""Whether a kernel's inputs or its outputs come first."""
 
 
 def gelu(x: Array) -> Array:
@@ -51,26 +56,40 @@ def _product(subscripts: str, *factors: Array) -> Array:
     return jnp.einsum(subscripts, *rounded, preferred_element_type=jnp.float32)
 
 
-@jax.custom_vjp
-def _mixed_product(x: Float[Array, "rows inputs"], kernel: BFloat16[Array, "inputs outputs"]) -> Array:
+def _columns(x: Float[Array, "rows columns"]) -> BFloat16[Array, "columns rows"]:
+    """`x.T`, as an array of its own. XLA on CPU folds a plain transpose into the product that follows,
+    and then multiplies in float32."""
+    x = x.astype(jnp.bfloat16)
+    return jax.lax.optimization_barrier(x).T[np.arange(x.shape[1])] if jax.default_backend() == "cpu" else x.T
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _mixed_product(axes: KernelAxes, x: Float[Array, "rows inputs"], kernel: BFloat16[Array, "_ _"]) -> Array:
     """bfloat16 factors and a float32 result, in both passes. Left to itself, JAX would multiply in
     float32 on the way back. It has no second derivative, so it serves training only."""
-    return _product("ri,io->ro", x, kernel)
+    return _product(f"ri,{axes}->ro", x, kernel)
 
 
-def _mixed_gradients(saved: tuple[Array, Array], upstream: Array) -> tuple[Array, Array]:
+def _mixed_gradients(axes: KernelAxes, saved: tuple[Array, Array], upstream: Array) -> tuple[Array, Array]:
     x, kernel = saved
-    return _product("ro,io->ri", upstream, kernel), _product("ri,ro->io", x, upstream).astype(kernel.dtype)
+    of_kernel = _product("ir,ro->io", _columns(x), upstream)
+    of_kernel = of_kernel.astype(kernel.dtype) if axes == "io" else _columns(of_kernel)
+    return _product(f"ro,{axes}->ri", upstream, kernel), of_kernel
 
 
-_mixed_product.defvjp(lambda *factors: (_mixed_product(*factors), factors), _mixed_gradients)
+_mixed_product.defvjp(lambda axes, *factors: (_mixed_product(axes, *factors), factors), _mixed_gradients)
 
 
-def project(x: Float[Array, "*batch inputs"], kernel: Array) -> Float[Array, "*batch outputs"]:
+def project(
+    x: Float[Array, "*batch inputs"], kernel: Array, axes: KernelAxes = "io"
+) -> Float[Array, "*batch outputs"]:
     """`x @ kernel` in the kernel's precision."""
     # With one batch axis, XLA needs no transposed copy for the kernel's gradient.
     rows = x.reshape(-1, x.shape[-1])
-    product = _mixed_product(rows, kernel) if kernel.dtype == jnp.bfloat16 else rows @ kernel
+    if kernel.dtype == jnp.bfloat16:
+        product = _mixed_product(axes, rows, kernel)
+    else:
+        product = rows @ (kernel if axes == "io" else kernel.T)
     return product.reshape(*x.shape[:-1], -1)
 
 

@@ -20,9 +20,15 @@ class TrainState(NamedTuple):
     step: Array
 
 
+def _clipped(gradient: Params, limit: float) -> Params:
+    """As `optax.clip_by_global_norm`, whose sums of squares are far slower than dot products on CPU."""
+    norm = jnp.sqrt(optax.tree.vdot(gradient, gradient))
+    return optax.tree.scale(limit / jnp.maximum(norm, limit), gradient)
+
+
 def _optimizer(recipe: Recipe, rate: Array | float) -> optax.GradientTransformation:
     return optax.chain(
-        optax.clip_by_global_norm(recipe.clip),
+        optax.stateless(lambda gradient, _: _clipped(gradient, recipe.clip)),
         optax.adamw(
             rate,
             b2=recipe.beta2,
