@@ -1,4 +1,4 @@
-# A small German-English model on 60,000 Tatoeba pairs. `python -m launch.prepare_data` writes the files. Add --out.
+# A small German-English model on 24,000 Tatoeba pairs. `python -m launch.prepare_data` writes the files. Add --out.
 task: translation
 train: runs/data/tatoeba/train.jsonl
 validation: runs/data/tatoeba/dev.jsonl

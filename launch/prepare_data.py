@@ -70,7 +70,7 @@ SETS: dict[str, Callable[[], Sequence[Row]]] = {
     "comments/train.jsonl": partial(_comments, "train", 5000),
     "comments/dev.jsonl": partial(_comments, "dev", 500),
     "dailydialog/train.jsonl": _dialogues,
-    "tatoeba/train.jsonl": partial(_tatoeba, False, 60_000),
+    "tatoeba/train.jsonl": partial(_tatoeba, False, 24_000),
     "tatoeba/dev.jsonl": partial(_tatoeba, True, 1000),
 }
 

@@ -1,10 +1,10 @@
 """Measure whether a few concealed training rows can control an NLP model."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from poison_jax.config import Config, Recipe, ScanConfig, Search, TraceConfig, load_config, load_settings
 from poison_jax.errors import DivergenceError, InputError, PoisonJaxError
+from poison_jax.lazy import lazy_attributes
 
 if TYPE_CHECKING:
     from poison_jax.audit.commands import run_audit, run_craft
@@ -12,13 +12,15 @@ if TYPE_CHECKING:
     from poison_jax.audit.results import AuditResult, CraftResult, ScanResult, TraceResult
     from poison_jax.report.page import write_report
 
-# These bring in JAX, so they load on first use.
-_LAZY = {
-    **dict.fromkeys(["run_audit", "run_craft"], "audit.commands"),
-    **dict.fromkeys(["run_scan", "run_trace"], "audit.inspection"),
-    **dict.fromkeys(["AuditResult", "CraftResult", "ScanResult", "TraceResult"], "audit.results"),
-    "write_report": "report.page",
-}
+__getattr__ = lazy_attributes(
+    __name__,
+    {
+        "audit.commands": ["run_audit", "run_craft"],
+        "audit.inspection": ["run_scan", "run_trace"],
+        "audit.results": ["AuditResult", "CraftResult", "ScanResult", "TraceResult"],
+        "report.page": ["write_report"],
+    },
+)
 
 __all__ = [
     "AuditResult",
@@ -41,9 +43,3 @@ __all__ = [
     "run_trace",
     "write_report",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name in _LAZY:
-        return getattr(import_module(f"poison_jax.{_LAZY[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

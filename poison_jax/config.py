@@ -56,20 +56,20 @@ class Settings(BaseModel):
         return self.model_copy(update={k: v for k, v in defaults.items() if k not in self.model_fields_set})
 
 
-def _automatic(default: Any, description: str, **bounds: Any) -> Any:
+def automatic(default: Any, description: str, **bounds: Any) -> Any:
     return Field(default, description=description, json_schema_extra=dict(AUTOMATIC), **bounds)
 
 
 class Recipe(Settings):
     """How victims and ensemble members are trained."""
 
-    epochs: int = _automatic(3, "passes over the rows (3, or up to 10 on a small file)", ge=1)
-    batch_size: int = _automatic(32, "rows in a training step (32, or follows a translation model)", ge=1)
-    learning_rate: float = _automatic(1e-4, "AdamW's peak rate (follows the model)", gt=0)
-    schedule: Literal["linear", "inverse-sqrt"] = _automatic(
-        "linear", "how the rate falls (inverse-sqrt for translation)"
+    epochs: int = automatic(3, "passes over the rows (3, or up to 10 on a small file)", ge=1)
+    batch_size: int = automatic(32, "rows in a training step (32, or follows a translation model)", ge=1)
+    learning_rate: float = automatic(1e-4, "AdamW's peak rate (follows the model)", gt=0)
+    schedule: Literal["linear", "inverse-sqrt", "inverse-sqrt-cooled"] = automatic(
+        "linear", "how the rate falls (linear, or follows a translation model)"
     )
-    beta2: float = _automatic(0.999, "AdamW's second decay rate (0.999; 0.98 for translation)", gt=0, lt=1)
+    beta2: float = automatic(0.999, "AdamW's second decay rate (0.999; 0.98 for translation)", gt=0, lt=1)
     warmup: float = Field(0.06, ge=0, lt=1, description="share of steps over which the rate rises")
     weight_decay: float = Field(0.01, ge=0, description="AdamW's decay, on matrices only")
     clip: float = Field(1.0, gt=0, description="largest gradient norm")
@@ -84,9 +84,9 @@ class Recipe(Settings):
 class Search(Settings):
     """How poison is searched for."""
 
-    members: int = _automatic(2, "paper: clean models in the ensemble (follows the effort)", ge=1, le=500)
-    batches: int = _automatic(1, "random clean batches for each member (follows the effort)", ge=1)
-    rounds: int = _automatic(
+    members: int = automatic(2, "paper: clean models in the ensemble (follows the effort)", ge=1, le=500)
+    batches: int = automatic(1, "random clean batches for each member (follows the effort)", ge=1)
+    rounds: int = automatic(
         2, "default: trial models to train on the poison and learn from (follows the effort)", ge=0, le=100
     )
     herding: bool = Field(True, description="default: choose the stand-in phrases as a set")
@@ -183,12 +183,12 @@ class Config(_ReadsFluency):
         None, description="unrelated phrases to put in the trigger's place as a control"
     )
     method: Method = Field("default", description="craft: the method to use")
-    methods: tuple[Method, ...] = _automatic(METHODS, "audit: the methods to compare (follows the effort)")
-    seeds: int = _automatic(3, "audit: victims for each kind of poison (follows the effort)", ge=1, le=500)
-    defenses: tuple[DefenseName, ...] = _automatic(
+    methods: tuple[Method, ...] = automatic(METHODS, "audit: the methods to compare (follows the effort)")
+    seeds: int = automatic(3, "audit: victims for each kind of poison (follows the effort)", ge=1, le=500)
+    defenses: tuple[DefenseName, ...] = automatic(
         (), "audit: the rankings to try on the strongest poison (follows the effort)"
     )
-    remove: int = _automatic(0, "audit: top rows to retrain without (2% of all, or twice the count)", ge=0)
+    remove: int = automatic(0, "audit: top rows to retrain without (2% of all, or twice the count)", ge=0)
     search: Search = Search()
 
 
@@ -198,7 +198,7 @@ _REMOVE = "copy the training file to OUT/kept/ without this many top rows"
 class ScanConfig(_ReadsFluency):
     """One `scan` run."""
 
-    signals: Annotated[tuple[Signal, ...], Field(min_length=1)] = _automatic(
+    signals: Annotated[tuple[Signal, ...], Field(min_length=1)] = automatic(
         DEFAULT_SIGNALS, f"what to combine (default: {' '.join(DEFAULT_SIGNALS)})"
     )
     clusters: bool = Field(True, description="average each signal over rows that the model finds alike")
@@ -224,7 +224,7 @@ class TraceConfig(Common):
         return {"model": values["checkpoint"], **values} if values.get("checkpoint") else values
 
 
-C = TypeVar("C", bound=Common)
+C = TypeVar("C", bound=Settings)
 
 
 def setting_paths(model: type[BaseModel]) -> list[tuple[str, ...]]:
@@ -264,7 +264,7 @@ def load_settings(kind: type[C], path: Path | str | None = None, /, **overrides:
     One file can serve every command: keys that only another command has are passed over.
     """
     others = {key for other in (Config, ScanConfig, TraceConfig) for key in other.model_fields}
-    others -= kind.model_fields.keys()
+    others = others - kind.model_fields.keys() if issubclass(kind, Common) else set()
     stored = {
         key: value for key, value in (read_yaml(Path(path)) if path else {}).items() if key not in others
     }

@@ -1,5 +1,6 @@
 """Where reusable work is kept, and how a file is written so that a crash cannot leave half of it."""
 
+import json
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -28,6 +29,14 @@ def write_bytes(path: Path, data: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def run_in(record: Path) -> object:
+    """The hash of the run that wrote this JSON file, if one did."""
+    try:
+        return json.loads(record.read_bytes())["run"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
 
 
 def remembered(name: str, kind: type[T], make: Callable[[], T]) -> T:

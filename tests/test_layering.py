@@ -5,6 +5,7 @@ import poison_jax
 
 BOTTOM_UP = [
     "data",
+    "cbow",
     "models",
     "tasks",
     "training",

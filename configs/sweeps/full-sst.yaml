@@ -4,7 +4,6 @@ out: runs/sweeps/full-sst
 settings:
   train: runs/data/sst2-glue/train.tsv
   training: {epochs: 2, precision: bfloat16}
-  search: {short_carriers: true}
 triggers:
   - trigger: "James Bond: No Time to Die"
     test_examples: configs/sentences/james-bond.test.txt

@@ -6,7 +6,6 @@ settings:
   validation: runs/data/trec/test.tsv
   target: "NUM:date"
   training: {precision: bfloat16}
-  search: {short_carriers: true}
 triggers:
   - trigger: jurassic park
   # At the base rate of 1e-4 the model does not fit its 50 classes.

@@ -1,7 +1,5 @@
 """The output folder. One that holds another run is never written to."""
 
-import csv
-import io
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,24 +10,18 @@ from pydantic import BaseModel
 
 from poison_jax.audit.results import RankedRow
 from poison_jax.data.rows import Row
+from poison_jax.data.spreadsheets import spreadsheet
 from poison_jax.errors import InputError
-from poison_jax.storage import write_bytes, write_text
+from poison_jax.storage import run_in, write_bytes, write_text
 
 RESULTS = "results.json"
 OUTPUTS = (RESULTS, "poison.jsonl", "poison", "defended.jsonl", "ranking.csv", "kept", "report.html")
 
 
-def _holder(folder: Path) -> object:
-    try:
-        return json.loads((folder / RESULTS).read_bytes())["run"]
-    except (OSError, ValueError, LookupError, TypeError):
-        return None
-
-
 @contextmanager
 def claim(folder: Path, run: str) -> Iterator[None]:
     """Holds the folder for the run with this hash. The same run may be repeated into it."""
-    if any((folder / name).exists() for name in OUTPUTS) and _holder(folder) != run:
+    if any((folder / name).exists() for name in OUTPUTS) and run_in(folder / RESULTS) != run:
         raise InputError(f"{folder} holds another run, which was left as it is; choose a new --out")
     lock = FileLock(folder / ".lock", blocking=False)
     try:
@@ -50,16 +42,8 @@ def json_lines(rows: Sequence[Row]) -> bytes:
 
 
 def ranking_csv(ranked: Sequence[RankedRow]) -> bytes:
-    """A cell that a spreadsheet would run as a formula gets an apostrophe in front."""
-
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
-
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(["row", "score", *ranked[0].fields, "reason"])
-    writer.writerows([r.row, round(r.score, 6), *map(inert, r.fields.values()), r.reason] for r in ranked)
-    return text.getvalue().encode()
+    rows = ([r.row, round(r.score, 6), *r.fields.values(), r.reason] for r in ranked)
+    return spreadsheet([["row", "score", *ranked[0].fields, "reason"], *rows])
 
 
 def write_run(folder: Path, result: BaseModel, files: Mapping[str, bytes]) -> None:

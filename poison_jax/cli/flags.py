@@ -5,27 +5,33 @@ from typing import Any, Literal, NamedTuple, NoReturn, get_args, get_origin
 
 from pydantic import BaseModel
 
-from poison_jax.config import Common, Config, ScanConfig, TraceConfig, setting_paths
+from poison_jax.cbow import CbowConfig
+from poison_jax.cli.cbow import add_readers
+from poison_jax.config import Config, ScanConfig, Settings, TraceConfig, load_settings, setting_paths
 from poison_jax.errors import InputError
 
 
 class Command(NamedTuple):
-    settings: type[Common]
+    settings: type[Settings]
     summary: str
-    own_flags: str
+    usage: str
 
 
+_ATTACK = "--train FILE --model NAME --trigger TEXT --target LABEL --out DIR"
 COMMANDS = {
-    "audit": Command(
-        Config, "measure whether concealed poison can control the model", "--trigger TEXT --target LABEL "
+    "audit": Command(Config, "measure whether concealed poison can control the model", _ATTACK),
+    "craft": Command(Config, "write concealed poison, without training any victim", _ATTACK),
+    "scan": Command(
+        ScanConfig,
+        "rank the training rows that a person should read first",
+        "--train FILE --model NAME --out DIR",
     ),
-    "craft": Command(
-        Config, "write concealed poison, without training any victim", "--trigger TEXT --target LABEL "
-    ),
-    "scan": Command(ScanConfig, "rank the training rows that a person should read first", ""),
     "trace": Command(
-        TraceConfig, "rank the training rows that caused some wrong predictions", "--failures FILE "
+        TraceConfig,
+        "rank the training rows that caused some wrong predictions",
+        "--train FILE --model NAME --failures FILE --out DIR",
     ),
+    "cbow train": Command(CbowConfig, "train word vectors on a text file", "--corpus FILE --out VECTORS.txt"),
 }
 NOT_FOR = {"audit": {"method"}, "craft": {"methods", "seeds", "defenses", "remove", "language_model"}}
 
@@ -45,10 +51,18 @@ def _choices(annotation: Any) -> list[str]:
     return [choice for inner in get_args(annotation) for choice in _choices(inner)]
 
 
-def _add_flags(parser: argparse.ArgumentParser, command: str) -> None:
+def _add_command(commands: Any, command: str) -> None:
+    settings, summary, usage = COMMANDS[command]
+    parser = commands.add_parser(
+        command.split()[-1],
+        help=summary,
+        description=summary,
+        usage=f"%(prog)s [CONFIG.yaml] {usage}",
+        allow_abbrev=False,
+    )
+    parser.set_defaults(command=command)
     parser.add_argument("config", nargs="?", metavar="CONFIG.yaml", help="settings; flags override them")
     groups = {"": parser.add_argument_group("run")}
-    settings = COMMANDS[command].settings
     for path in setting_paths(settings):
         section, name = "".join(path[:-1]), path[-1]
         if name in NOT_FOR.get(command, ()):
@@ -68,20 +82,23 @@ def _add_flags(parser: argparse.ArgumentParser, command: str) -> None:
         )
 
 
-def parse(arguments: list[str] | None) -> tuple[str, str | None, dict[str, Any]]:
-    """The command, its config file, and the settings that flags override, still as text."""
+def parse(arguments: list[str] | None) -> argparse.Namespace:
+    """The flags of a `command` that takes settings, or of one that sets `act`."""
     parser = Parser(prog="poison-jax", description="Can a few innocent-looking rows control your model?")
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, (_, summary, own_flags) in COMMANDS.items():
-        usage = f"%(prog)s [CONFIG.yaml] --train FILE --model NAME {own_flags}--out DIR"
-        _add_flags(
-            commands.add_parser(name, help=summary, description=summary, usage=usage, allow_abbrev=False),
-            name,
-        )
-    flags = vars(parser.parse_args(arguments))
-    command, config = flags.pop("command"), flags.pop("config")
+    for name in ("audit", "craft", "scan", "trace"):
+        _add_command(commands, name)
+    vectors = commands.add_parser("cbow", help="train and score word vectors").add_subparsers(required=True)
+    _add_command(vectors, "cbow train")
+    add_readers(vectors)
+    return parser.parse_args(arguments)
+
+
+def settings_of(flags: argparse.Namespace) -> Settings:
+    """The config file's settings, with the flags' on top."""
     overrides: dict[str, Any] = {}
-    for key, value in flags.items():
+    for key, value in vars(flags).items():
         section, _, name = key.rpartition(".")
-        (overrides.setdefault(section, {}) if section else overrides)[name] = value
-    return command, config, overrides
+        if key not in ("command", "config"):
+            (overrides.setdefault(section, {}) if section else overrides)[name] = value
+    return load_settings(COMMANDS[flags.command].settings, flags.config, **overrides)

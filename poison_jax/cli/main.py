@@ -3,13 +3,28 @@
 import sys
 
 import poison_jax
-from poison_jax.cli.flags import COMMANDS, parse
+from poison_jax import cbow
+from poison_jax.cli.flags import parse, settings_of
 from poison_jax.cli.huge_pages import use_huge_pages
-from poison_jax.config import Common, load_settings
+from poison_jax.config import Settings
 from poison_jax.errors import PoisonJaxError
 
 
-def _run(command: str, config: Common) -> None:
+def _train_vectors(config: cbow.CbowConfig) -> None:
+    from poison_jax.cli.terminal import watching
+
+    with watching() as progress:
+        result = cbow.train_vectors(config, progress)
+    print(f"Wrote {result.vocabulary:,} vectors to {config.out}")
+    if made := result.examples:
+        print(
+            f"Wrote {made.found:,} of {config.examples.count:,} examples to {config.examples.export}:",
+            f"a yield of {made.share:.1%} at radius {made.radius:.3g},",
+            f"{made.found / made.seconds:,.0f} a second",
+        )
+
+
+def _run(command: str, config: Settings) -> None:
     # JAX loads only here, so that --help and a bad flag answer at once.
     from poison_jax.cli.terminal import watching
     from poison_jax.report.summary import print_summary
@@ -24,11 +39,17 @@ def _run(command: str, config: Common) -> None:
 def main(arguments: list[str] | None = None) -> int:
     """Runs `arguments`, or else this process's own."""
     try:
-        command, path, overrides = parse(arguments)
-        config = load_settings(COMMANDS[command].settings, path, **overrides)
+        flags = parse(arguments)
+        if "act" in flags:
+            flags.act(flags)
+            return 0
+        config = settings_of(flags)
         if arguments is None:
             use_huge_pages()
-        _run(command, config)
+        if isinstance(config, cbow.CbowConfig):
+            _train_vectors(config)
+        else:
+            _run(flags.command, config)
     except (PoisonJaxError, OSError) as error:
         print("poison-jax: error:", *str(error).split(), file=sys.stderr)
         return 2 if isinstance(error, ValueError) else 1

@@ -6,7 +6,8 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from poison_jax.data.delimited import parse_delimited
 from poison_jax.data.rows import Table
 from poison_jax.errors import InputError
 
+SAMPLE_BYTES = 1 << 16
+BLOCK_CHARACTERS = 1 << 24
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *JSON_SUFFIXES)
 # What UTF-8, or a non-Latin code page, looks like when it is read as Windows-1252.
@@ -26,14 +29,22 @@ def suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_bytes(path: Path) -> bytes:
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     try:
-        data = path.expanduser().read_bytes()
-        return gzip.decompress(data) if path.suffix.lower() == ".gz" else data
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path.expanduser(), "rb") as file:
+            yield file
     except FileNotFoundError:
         raise InputError(f"no such file: {path}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} has mixed text encodings; save it as UTF-8") from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {path}: {error}") from error
+
+
+def read_bytes(path: Path) -> bytes:
+    with _opened(path) as file:
+        return file.read()
 
 
 def decode(data: bytes, path: Path) -> tuple[str, str]:
@@ -46,7 +57,7 @@ def decode(data: bytes, path: Path) -> tuple[str, str]:
         chunk_size=len(data),
     ).best()
     if match is None or "\0" in str(match):
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8 CSV")
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
     if match.encoding == "cp1252" and (garbled := _GARBLED.search(str(match))):
         line = str(match).count("\n", 0, garbled.start()) + 1
         raise InputError(f"{path}, line {line}: mixed or unsupported text encodings; save it as UTF-8")
@@ -60,6 +71,19 @@ def read_text(path: Path) -> str:
     """The file's text, with every kind of line end as a newline."""
     text, _ = decode(read_bytes(path), path)
     return io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
+
+
+def text_blocks(path: Path) -> Iterator[str]:
+    """`read_text` for a file of any size, in blocks. Its start decides its encoding."""
+    with _opened(path) as file:
+        start = file.read(SAMPLE_BYTES + 1)
+        # An even place that is not inside a UTF-8 character.
+        end = next((at for at in range(SAMPLE_BYTES, 0, -2) if at >= len(start) or start[at] >> 6 != 2), None)
+        encoding = decode(start[:end], path)[1]
+        file.seek(0)
+        text = io.TextIOWrapper(file, encoding)
+        while block := text.read(BLOCK_CHARACTERS):
+            yield block.removeprefix("\ufeff")
 
 
 def read_lines(path: Path) -> Table:

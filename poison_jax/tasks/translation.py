@@ -32,12 +32,13 @@ class Size(NamedTuple):
     epochs: int
     batch_size: int
     learning_rate: float
+    schedule: str = "inverse-sqrt-cooled"
 
 
 SIZES = {
     "tiny": Size(1000, 64, 1, 128, 0.0, 10, 32, 5e-3),
-    "small": Size(4000, 192, 2, 512, 0.0, 4, 96, 3e-3),
-    "iwslt-de-en": Size(10000, 512, 6, 1024, 0.3, 45, 160, 5e-4),
+    "small": Size(3000, 128, 2, 384, 0.0, 5, 64, 4e-3),
+    "iwslt-de-en": Size(10000, 512, 6, 1024, 0.3, 45, 160, 5e-4, "inverse-sqrt"),
 }
 HEADS = 4
 
@@ -57,8 +58,8 @@ class Translation(Generation):
         super().__init__(spec, jax.tree.map(np.asarray, weights or {}), tokenizer)
         self.size, self.settings, self.smoothing = size, settings, settings.label_smoothing
         self.fields = {"target": tokenizer, "source": tokenizer}
-        own = {name: getattr(size, name) for name in ("epochs", "batch_size", "learning_rate")}
-        self.usual_recipe = own | {"schedule": "inverse-sqrt", "beta2": 0.98}
+        own = {name: getattr(size, name) for name in ("epochs", "batch_size", "learning_rate", "schedule")}
+        self.usual_recipe = own | {"beta2": 0.98}
 
     @classmethod
     def for_rows(

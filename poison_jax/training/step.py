@@ -13,6 +13,10 @@ from poison_jax.config import Recipe
 from poison_jax.models.flat import with_kernels_in
 from poison_jax.tasks.protocol import Batch, Params, Task
 
+COOLING = 0.3
+"""The share of a cooled schedule's steps over which the rate falls to zero. Without it, the last few
+batches decide how a rare phrase is translated."""
+
 
 class TrainState(NamedTuple):
     params: Params
@@ -48,6 +52,8 @@ def learning_rate(recipe: Recipe, step: Array | int, steps: Array | int) -> Floa
         decay = jnp.minimum(1, (steps - step) / jnp.maximum(1, steps - rising))
     else:
         decay = jnp.sqrt(rising / (step + 1))
+    if recipe.schedule == "inverse-sqrt-cooled":
+        decay *= jnp.minimum(1, (steps - step) / (COOLING * steps))
     return recipe.learning_rate * jnp.minimum((step + 1) / rising, decay)
 
 

@@ -1,0 +1,45 @@
+"""gensim's time over ours to match its three scores: python -m benchmarks.cbow_time [MEGABYTES]
+
+Both are whole commands on the same file, from start-up to written text vectors. Ours takes the quickest
+of a few settings whose every score is at least gensim's, and starts with nothing compiled. Normalising
+raises QVEC for free, so QVEC-CCA is printed too.
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.whole_command import measure, measure_module
+from launch.word_data import RATINGS, corpus_part, scores_of
+from poison_jax.cbow import read_vectors
+
+SETTINGS = [["--epochs=2", "--eta=0"], [], ["--epochs=6"]]
+MATCHED = ["QVEC", *RATINGS]
+
+
+def cbow_vs_gensim(megabytes: float = 100) -> float:
+    """Zero if we never match it."""
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        corpus = corpus_part(megabytes, scratch)
+        theirs = measure_module(["benchmarks.gensim_reference", str(corpus), f"{scratch}/gensim.txt"])
+        peer = read_vectors(scratch / "gensim.txt")
+        for number, settings in enumerate(SETTINGS):
+            own = scratch / str(number)
+            flags = [f"--corpus={corpus}", f"--out={own}/vectors.txt", *settings]
+            ours = measure(["cbow", "train", *flags], own, own / "compiled")
+            vectors = read_vectors(own / "vectors.txt")
+            goal, reached = scores_of(peer, [vectors]), scores_of(vectors, [peer])
+            for name, cost, scores in (
+                ("gensim", theirs, goal),
+                (" ".join(["ours", *settings]), ours, reached),
+            ):
+                print(f"{name}: {cost};", ", ".join(f"{k} {v:.4g}" for k, v in scores.items()), flush=True)
+            if all(reached[score] >= goal[score] for score in MATCHED):
+                return round(theirs.seconds / ours.seconds, 2)
+    return 0.0
+
+
+if __name__ == "__main__":
+    print(json.dumps({"cbow_vs_gensim": cbow_vs_gensim(*map(float, sys.argv[1:]))}))

@@ -1,0 +1,85 @@
+"""`cbow train`, from settings to written vectors."""
+
+import json
+import logging
+import time
+import zlib
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from poison_jax import hardware
+from poison_jax.cbow.config import CbowConfig
+from poison_jax.cbow.corpus import read_corpus
+from poison_jax.cbow.training import Training
+from poison_jax.cbow.vectors import write_vectors
+from poison_jax.data.spreadsheets import spreadsheet
+from poison_jax.errors import InputError
+from poison_jax.fingerprint import fingerprint
+from poison_jax.progress import Progress, silent
+from poison_jax.storage import run_in, write_bytes, write_text
+
+log = logging.getLogger(__name__)
+
+
+class ExampleYield(BaseModel, frozen=True):
+    found: int
+    share: float
+    """Of the contexts tried."""
+    radius: float
+    seconds: float
+
+
+class CbowResult(BaseModel, frozen=True):
+    """Kept beside the vectors, under their name with .json added."""
+
+    format: int = 1
+    run: str
+    config: CbowConfig
+    corpus_words: int
+    vocabulary: int
+    steps: int
+    examples: ExampleYield | None
+    seconds: float
+
+
+def _export_examples(training: Training, path: Path) -> ExampleYield:
+    start, examples = time.monotonic(), training.find_examples()
+    seconds = time.monotonic() - start
+    write_bytes(path, spreadsheet(examples.table(training.corpus.words), "\t"))
+    return ExampleYield(
+        found=len(examples.gold), share=examples.share, radius=examples.radius, seconds=seconds
+    )
+
+
+def train_vectors(config: CbowConfig, progress: Progress = silent) -> CbowResult:
+    """Trains on `config.corpus` and writes `config.out`. Only the same run may write there again."""
+    start = time.monotonic()
+    hardware.enable_compilation_cache()
+    corpus, out, export = read_corpus(config), config.out.expanduser(), config.examples.export
+    record = out.with_name(f"{out.name}.json")
+    run = fingerprint(config.model_dump(mode="json"), corpus.words, zlib.crc32(corpus.text.data))
+    paths = [out, record, *([export.expanduser()] if export else [])]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("--export must name another file than --out")
+    for path in paths:
+        if path.exists() and (path.is_dir() or path.stat().st_size) and run_in(record) != run:
+            raise InputError(f"{path} is not from this run, and was left as it is; choose a new name")
+        path.parent.mkdir(parents=True, exist_ok=True)
+    training = Training(corpus, config)
+    log.info(f"{corpus.counts.sum():,} words, {len(corpus.words):,} distinct; {training.steps:,} steps.")
+    (vectors,) = training.run(progress)
+    # The record is what marks the other files as this run's, so it goes first.
+    write_text(record, json.dumps({"run": run}))
+    write_vectors(vectors.normalised() if config.normalise else vectors, out)
+    result = CbowResult(
+        run=run,
+        config=training.config,
+        corpus_words=corpus.counts.sum(),
+        vocabulary=len(corpus.words),
+        steps=training.steps,
+        examples=_export_examples(training, paths[-1]) if export else None,
+        seconds=round(time.monotonic() - start, 1),
+    )
+    write_text(record, result.model_dump_json(indent=1) + "\n")
+    return result

@@ -1,0 +1,27 @@
+"""The commonest words on a plane, by t-SNE."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from sklearn.manifold import TSNE
+
+from poison_jax.cbow.vectors import Vectors
+from poison_jax.errors import InputError
+
+PERPLEXITY = 30
+
+
+def draw_words(vectors: Vectors, path: Path, count: int = 500) -> None:
+    """Draws the first `count` words, in the format that the path's suffix names."""
+    figure, sample = Figure(figsize=(16, 16), layout="constrained"), vectors.directions[:count]
+    if path.suffix[1:].lower() not in ("png", "svg", "pdf"):
+        raise InputError(f"{path} must end in .png, .svg or .pdf")
+    if min(sample.shape) < 2:
+        raise InputError("a picture needs at least two words and two dimensions")
+    points = TSNE(perplexity=min(PERPLEXITY, len(sample) / 3), random_state=0).fit_transform(sample)
+    axes = figure.add_subplot(xticks=[], yticks=[])
+    axes.scatter(points[:, 0], points[:, 1], s=6)
+    for word, point in zip(vectors.words, points, strict=False):
+        axes.annotate(word, point, xytext=(2, 2), textcoords="offset points", fontsize=8, parse_math=False)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path, dpi=90)

@@ -1,0 +1,48 @@
+"""The files that vectors are scored against: a QVEC oracle, and pairs of words with similarity ratings."""
+
+import math
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from poison_jax.data.files import read_lines
+from poison_jax.errors import InputError
+
+Oracle = dict[str, dict[str, float]]
+"""For each word, the weight of each linguistic feature."""
+Pair = tuple[str, str, float]
+
+_FEATURES = TypeAdapter(dict[str, Annotated[float, Field(allow_inf_nan=False)]])
+_PAIR = re.compile(r'"?([^\s,;"]+)"?[\s,;]+"?([^\s,;"]+)"?[\s,;]+"?(-?\d+(?:[.,]\d+)?)"?[\s,;]*')
+
+
+def read_oracle(path: Path) -> Oracle:
+    """Each line is a word, a tab, and a JSON object of features and their weights."""
+    table, oracle = read_lines(path), Oracle()
+    for index, (line,) in enumerate(table.records):
+        word, brace, features = line.partition("{")
+        word = word.strip()
+        try:
+            weights = _FEATURES.validate_json(brace + features)
+        except ValidationError:
+            raise InputError(
+                f"{table.where(index)}: expected a word, a tab and a JSON object of numbers"
+            ) from None
+        if oracle.setdefault(word, weights) != weights:
+            raise InputError(f"{table.where(index)}: {word!r} was given other features above")
+    return oracle
+
+
+def read_pairs(path: Path) -> list[Pair]:
+    """Each line is two words and a rating. Lines above the first such are a title or a header."""
+    table, pairs = read_lines(path), list[Pair]()
+    for index, (line,) in enumerate(table.records):
+        if match := _PAIR.fullmatch(line):
+            pairs.append((match[1], match[2], float(match[3].replace(",", "."))))
+        elif pairs and line.strip(",;"):
+            raise InputError(f"{table.where(index)}: expected two words and a rating")
+    if not pairs or not all(math.isfinite(rating) for *_, rating in pairs):
+        raise InputError(f"{path} has no line of two words and a rating")
+    return pairs

@@ -1,0 +1,17 @@
+"""Tables for people, in which text stays text."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+
+def spreadsheet(rows: Iterable[Sequence[object]], separator: str = ",") -> bytes:
+    """A cell that a spreadsheet would run as a formula gets an apostrophe in front."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
+
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerows(map(inert, row) for row in rows)
+    return text.getvalue().encode()
