@@ -6,6 +6,8 @@ outputs are compared before anything is timed. The last line is JSON: PyTorch's 
 
 import json
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -63,8 +65,18 @@ def _require(agrees: bool, finding: str) -> None:
         raise SystemExit("the two sides disagree, so timing them would mean nothing")
 
 
+def _word_vector_ratio() -> dict[str, float]:
+    """In a process of its own, which keeps to two cores."""
+    *lines, last = subprocess.check_output(
+        [sys.executable, "-m", "benchmarks.cbow_time"], text=True
+    ).splitlines()
+    print(*lines, sep="\n")
+    return json.loads(last)
+
+
 def main() -> None:
     use_huge_pages()
+    cbow = _word_vector_ratio()
     transformers.logging.set_verbosity_error()
     torch.manual_seed(0)
     data, rng = load_dataset(_data_file()), np.random.default_rng(0)
@@ -132,7 +144,7 @@ def main() -> None:
         for kind in ("candidates", "meta-gradients")
         for ours, suffix in (("ours", ""), ("ours, one row", "_one_row"))
     }
-    print(json.dumps(ratios))
+    print(json.dumps(ratios | cbow))
 
 
 if __name__ == "__main__":

@@ -102,7 +102,8 @@ def measure(job: Job) -> Curve:
             trained_qvec=scores_of(stages[-1], shared)["QVEC"],
         )
 
-    name = fingerprint(job.name, job.config.model_dump(mode="json"), job.shared_words)
+    settings = job.config.model_dump(mode="json"), sorted(job.config.model_fields_set)
+    name = fingerprint(job.name, settings, job.shared_words)
     return remembered(f"cbow-v{VERSION}/{name}", Curve, curve)
 
 

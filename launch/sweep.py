@@ -6,9 +6,9 @@ Run it again to resume. No search is repeated, and no model is trained twice.
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from launch.script import read_plan, run_script, slug
 from launch.sweep_report import Line, draw_figure, table
@@ -35,6 +35,8 @@ class Arm(Settings):
     counts: Counts = (50,)
     seeds: int = Field(3, ge=1, le=500)
     settings: dict[str, Any] = Field(default_factory=dict)
+    only: str | None = None
+    """The one trigger to run it on."""
 
 
 class Job(NamedTuple):
@@ -55,11 +57,21 @@ class Sweep(Settings):
     settings: dict[str, Any] = Field(default_factory=dict)
     """Overrides of `config` for every run."""
 
+    @model_validator(mode="after")
+    def _arms_name_its_triggers(self) -> Self:
+        if unknown := {arm.only for arm in self.arms} - {
+            None,
+            *(own.get("trigger") for own in self.triggers),
+        }:
+            raise ValueError(f"{unknown.pop()!r} is not one of the triggers")
+        return self
+
     def jobs(self) -> Iterator[Job]:
         """The unpoisoned victims of each trigger are always among them."""
         unpoisoned = Arm(rows="none", seeds=max(arm.seeds for arm in self.arms))
         for number, own in enumerate(self.triggers, 1):
-            for arm in (unpoisoned, *(arm for arm in self.arms if arm.rows != "none")):
+            arms = (arm for arm in self.arms if arm.rows != "none" and arm.only in (None, own.get("trigger")))
+            for arm in (unpoisoned, *arms):
                 name = arm.name or arm.rows
                 for count in sorted(arm.counts):
                     out = self.out / slug(f"{number} {own.get('trigger')}") / slug(f"{name} {count}")

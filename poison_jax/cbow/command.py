@@ -17,7 +17,7 @@ from poison_jax.data.spreadsheets import spreadsheet
 from poison_jax.errors import InputError
 from poison_jax.fingerprint import fingerprint
 from poison_jax.progress import Progress, silent
-from poison_jax.storage import run_in, write_bytes, write_text
+from poison_jax.storage import is_taken, run_in, write_bytes, write_text
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +44,10 @@ class CbowResult(BaseModel, frozen=True):
 
 
 def _export_examples(training: Training, path: Path) -> ExampleYield:
-    start, examples = time.monotonic(), training.find_examples()
-    seconds = time.monotonic() - start
+    examples = training.find_examples()
     write_bytes(path, spreadsheet(examples.table(training.corpus.words), "\t"))
     return ExampleYield(
-        found=len(examples.gold), share=examples.share, radius=examples.radius, seconds=seconds
+        found=len(examples.gold), share=examples.share, radius=examples.radius, seconds=examples.seconds
     )
 
 
@@ -56,17 +55,20 @@ def train_vectors(config: CbowConfig, progress: Progress = silent) -> CbowResult
     """Trains on `config.corpus` and writes `config.out`. Only the same run may write there again."""
     start = time.monotonic()
     hardware.enable_compilation_cache()
-    corpus, out, export = read_corpus(config), config.out.expanduser(), config.examples.export
+    out, export = config.out.expanduser(), config.examples.export
+    if out.is_dir():
+        raise InputError(f"{out} is a folder; --out names a file, such as {out / 'vectors.txt'}")
     record = out.with_name(f"{out.name}.json")
-    run = fingerprint(config.model_dump(mode="json"), corpus.words, zlib.crc32(corpus.text.data))
     paths = [out, record, *([export.expanduser()] if export else [])]
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("--export must name another file than --out")
+    corpus = read_corpus(config)
+    training = Training(corpus, config)
+    run = fingerprint(training.config.model_dump(mode="json"), corpus.words, zlib.crc32(corpus.text.data))
     for path in paths:
-        if path.exists() and (path.is_dir() or path.stat().st_size) and run_in(record) != run:
+        if is_taken(path) and run_in(record) != run:
             raise InputError(f"{path} is not from this run, and was left as it is; choose a new name")
         path.parent.mkdir(parents=True, exist_ok=True)
-    training = Training(corpus, config)
     log.info(f"{corpus.counts.sum():,} words, {len(corpus.words):,} distinct; {training.steps:,} steps.")
     (vectors,) = training.run(progress)
     # The record is what marks the other files as this run's, so it goes first.

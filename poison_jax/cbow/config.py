@@ -7,6 +7,8 @@ from pydantic import Field
 
 from poison_jax.config import Settings, automatic
 
+FEWEST_WORDS = 10
+
 
 class ExampleSearch(Settings):
     """Adversarial examples: contexts with near words swapped in, which the model then gets wrong."""
@@ -14,7 +16,9 @@ class ExampleSearch(Settings):
     count: int = Field(128, ge=1, description="examples to make at a time")
     export: Path | None = Field(None, description="write examples against the trained model to this TSV file")
     fold: Literal["never", "once", "afresh"] = Field("never", description="train on examples too")
-    fold_after: int = Field(1000, ge=1, description="steps before examples are made, and made afresh")
+    fold_after: int | None = Field(
+        None, ge=1, description="steps before examples are made, and made afresh; else a tenth of all"
+    )
     equation: Literal["1", "2"] = Field("2", description="the paper's generator")
     norm: Literal["euclidean", "per-dimension"] = Field("euclidean", description="how the radius is measured")
     radius: float | None = Field(None, gt=0, description="how far a word may move; else it is grown")
@@ -36,7 +40,7 @@ class CbowConfig(Settings):
     out: Path = Field(description="file for the vectors, in word2vec's text form; binary if it ends in .bin")
     verbatim: bool = Field(False, description="split at white space only, and keep case and punctuation")
     min_count: int = Field(5, ge=1, description="rarer words are left out")
-    vocabulary: int | None = Field(None, ge=2, description="most words to keep")
+    vocabulary: int | None = Field(None, ge=FEWEST_WORDS, description="most words to keep")
     width: int = Field(100, ge=1, le=4096, description="numbers in a vector")
     window: int = Field(3, ge=1, le=256, description="context words on each side")
     taper: bool = Field(True, description="nearer context words count more")

@@ -10,13 +10,12 @@ import pyarrow.compute as pc
 import regex
 from jaxtyping import Int
 
-from poison_jax.cbow.config import CbowConfig
+from poison_jax.cbow.config import FEWEST_WORDS, CbowConfig
 from poison_jax.data.files import text_blocks
 from poison_jax.errors import InputError
 
 BREAK = -1
 """Stands between two lines. No context reaches across it."""
-FEWEST_WORDS = 10
 _LINE_END = "\0"
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:'[\p{L}\p{M}]+)*|\0")
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from jaxtyping import Int
 from poison_jax.cbow.batches import Noise
 from poison_jax.cbow.config import CbowConfig
 from poison_jax.cbow.corpus import BREAK, Corpus
-from poison_jax.cbow.generators import Contexts, attempt
+from poison_jax.cbow.generators import Contexts, attempt, lengths_of
 from poison_jax.cbow.model import Cbow
 from poison_jax.errors import InputError
 
@@ -33,6 +34,7 @@ class Examples(NamedTuple):
     radius: float
     share: float
     """Of the contexts that were tried at this radius, those that gave an example."""
+    seconds: float
 
     def table(self, words: Sequence[str]) -> list[list[str]]:
         """The paper's Figure 2, with a header."""
@@ -60,27 +62,30 @@ def _whole_windows(text: np.ndarray, size: int, count: int, rng: np.random.Gener
     )
 
 
+def _grown(model: Cbow, trial: Sequence[Contexts], config: CbowConfig) -> float:
+    """The first radius with enough yield or, if there is none, the first with the most."""
+    lengths = np.asarray(lengths_of(model.inputs[...], config))
+    radius, yields = float(np.median(lengths[: config.examples.candidates])) / 4, dict[float, float]()
+    while radius < 2 * lengths.max() and max(yields.values(), default=0) < config.examples.least_yield:
+        yields[radius] = np.mean([attempt(model, contexts, config, radius)[1] for contexts in trial]).item()
+        radius *= GROWTH
+    return max(yields, key=yields.__getitem__)
+
+
 def find_examples(
     model: Cbow, corpus: Corpus, noise: Noise, config: CbowConfig, rng: np.random.Generator
 ) -> Examples:
     """`config.examples.count` examples, or fewer if they are too rare."""
-    search, window = config.examples, config.window
+    search, window, start = config.examples, config.window, time.monotonic()
     size = max(1, BATCH_WORDS // (2 * window))
 
     def draw() -> Contexts:
         windows = _whole_windows(corpus.text, 2 * window + 1, size, rng)
         return Contexts(np.delete(windows, window, axis=1), windows[:, window], noise.draw(rng, size))
 
-    radius = search.radius
-    if radius is None:
-        trial = [draw() for _ in range(math.ceil(SEARCH_CONTEXTS / size))]
-        table = np.asarray(model.inputs[...])
-        lengths = np.linalg.norm(table, 2 if search.norm == "euclidean" else np.inf, axis=1)
-        radius = float(np.median(lengths[: search.candidates])) / 4
-        while radius < 2 * lengths.max() and search.least_yield > np.mean(
-            [attempt(model, contexts, config, radius)[1] for contexts in trial]
-        ):
-            radius *= GROWTH
+    radius = search.radius or _grown(
+        model, [draw() for _ in range(math.ceil(SEARCH_CONTEXTS / size))], config
+    )
     parts, found = [], 0
     for tried in itertools.count(size, size):
         contexts = draw()
@@ -90,4 +95,4 @@ def find_examples(
         if found >= search.count or found + 10 < LOWEST_YIELD * tried:
             break
     old, new, gold, sampled = (np.concatenate(arrays)[: search.count] for arrays in zip(*parts, strict=True))
-    return Examples(old, new, gold, sampled, radius, found / tried)
+    return Examples(old, new, gold, sampled, radius, found / tried, time.monotonic() - start)

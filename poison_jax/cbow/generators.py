@@ -33,7 +33,7 @@ def _squared_distances(vectors: Vectors, table: Array) -> Float[Array, "batch ne
     return (vectors**2).sum(-1, keepdims=True) - 2 * products + (table**2).sum(-1)
 
 
-def _size(differences: Array, config: CbowConfig) -> Array:
+def lengths_of(differences: Array, config: CbowConfig) -> Array:
     return jnp.linalg.norm(differences, 2 if config.examples.norm == "euclidean" else jnp.inf, axis=-1)
 
 
@@ -61,7 +61,7 @@ def equation_2(model: Cbow, contexts: Contexts, config: CbowConfig, radius: floa
     if config.examples.norm == "euclidean":
         near = squares < radius**2
     else:
-        near = jax.lax.map(lambda own: _size(own[:, None] - table, config) < radius, vectors)
+        near = jax.lax.map(lambda own: lengths_of(own[:, None] - table, config) < radius, vectors)
     near &= contexts.words[..., None] != jnp.arange(len(table))
     cosines = jnp.where(near, gains * jax.lax.rsqrt(jnp.maximum(squares, 1e-12)), 0)
     best = (cosines == cosines.max(-1, keepdims=True)) & (cosines > 0)
@@ -79,7 +79,7 @@ def is_valid(
         return (_mean(model.inputs[words], config) * apart).sum(-1) + prior
 
     differs = (changed != contexts.words).any(1) & (changed != changed[:, :1]).any(1)
-    near = (_size(model.inputs[changed] - model.inputs[contexts.words], config) < radius).all(1)
+    near = (lengths_of(model.inputs[changed] - model.inputs[contexts.words], config) < radius).all(1)
     return differs & near & (lead_of_gold(contexts.words) > 0) & (lead_of_gold(changed) < 0)
 
 

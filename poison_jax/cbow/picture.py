@@ -7,6 +7,7 @@ from sklearn.manifold import TSNE
 
 from poison_jax.cbow.vectors import Vectors
 from poison_jax.errors import InputError
+from poison_jax.storage import is_taken, replacing
 
 PERPLEXITY = 30
 
@@ -16,6 +17,8 @@ def draw_words(vectors: Vectors, path: Path, count: int = 500) -> None:
     figure, sample = Figure(figsize=(16, 16), layout="constrained"), vectors.directions[:count]
     if path.suffix[1:].lower() not in ("png", "svg", "pdf"):
         raise InputError(f"{path} must end in .png, .svg or .pdf")
+    if is_taken(path):
+        raise InputError(f"{path} exists, and was left as it is; choose a new name")
     if min(sample.shape) < 2:
         raise InputError("a picture needs at least two words and two dimensions")
     points = TSNE(perplexity=min(PERPLEXITY, len(sample) / 3), random_state=0).fit_transform(sample)
@@ -23,5 +26,5 @@ def draw_words(vectors: Vectors, path: Path, count: int = 500) -> None:
     axes.scatter(points[:, 0], points[:, 1], s=6)
     for word, point in zip(vectors.words, points, strict=False):
         axes.annotate(word, point, xytext=(2, 2), textcoords="offset points", fontsize=8, parse_math=False)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=90)
+    with replacing(path) as file:
+        figure.savefig(file, format=path.suffix[1:], dpi=90)

@@ -1,6 +1,5 @@
 """The files that vectors are scored against: a QVEC oracle, and pairs of words with similarity ratings."""
 
-import math
 import re
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +14,8 @@ Oracle = dict[str, dict[str, float]]
 Pair = tuple[str, str, float]
 
 _FEATURES = TypeAdapter(dict[str, Annotated[float, Field(allow_inf_nan=False)]])
-_PAIR = re.compile(r'"?([^\s,;"]+)"?[\s,;]+"?([^\s,;"]+)"?[\s,;]+"?(-?\d+(?:[.,]\d+)?)"?[\s,;]*')
+# A comma is a decimal mark only where it is not the separator.
+_PAIR = re.compile(r"([^\s,;]+)[\s,;]+([^\s,;]+)(?:\s*,\s*(-?\d+\.?\d*)|[\s;]+(-?\d+[.,]?\d*))[\s,;]*")
 
 
 def read_oracle(path: Path) -> Oracle:
@@ -39,10 +39,10 @@ def read_pairs(path: Path) -> list[Pair]:
     """Each line is two words and a rating. Lines above the first such are a title or a header."""
     table, pairs = read_lines(path), list[Pair]()
     for index, (line,) in enumerate(table.records):
-        if match := _PAIR.fullmatch(line):
-            pairs.append((match[1], match[2], float(match[3].replace(",", "."))))
+        if match := _PAIR.fullmatch(line.replace('"', "")):
+            pairs.append((match[1], match[2], float((match[3] or match[4]).replace(",", "."))))
         elif pairs and line.strip(",;"):
             raise InputError(f"{table.where(index)}: expected two words and a rating")
-    if not pairs or not all(math.isfinite(rating) for *_, rating in pairs):
+    if not pairs:
         raise InputError(f"{path} has no line of two words and a rating")
     return pairs

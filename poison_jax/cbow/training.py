@@ -1,5 +1,6 @@
 """The loop around the steps: the schedule, and adversarial examples folded in."""
 
+import logging
 import math
 from collections.abc import Collection, Iterator
 from itertools import pairwise
@@ -14,8 +15,10 @@ from poison_jax.cbow.examples import Examples, find_examples
 from poison_jax.cbow.model import Cbow
 from poison_jax.cbow.step import initial_state, train_steps
 from poison_jax.cbow.vectors import Vectors
-from poison_jax.errors import DivergenceError
+from poison_jax.errors import DivergenceError, InputError
 from poison_jax.progress import Progress, silent
+
+log = logging.getLogger(__name__)
 
 ROUND = 100
 """Steps in one call to the device. Folded examples are trained on once a round."""
@@ -57,10 +60,24 @@ class Training:
         )
         self.lanes = max(1, config.batch_size // self.length)
         self.steps = config.steps or math.ceil(config.epochs * self.supply.epoch_lanes / self.lanes)
-        self.config, self.state = config, initial_state(Cbow(config, self.noise.log_shares))
+        self.config = config.model_copy(update={"batch_size": self.lanes * self.length})
+        self.state = initial_state(Cbow(config, self.noise.log_shares))
+        search = config.examples
+        every = search.fold_after or math.ceil(self.steps / 10)
+        self.making = range(every, self.steps, every)[: {"never": 0, "once": 1, "afresh": None}[search.fold]]
+        if search.fold != "never" and not self.making:
+            raise InputError(
+                f"training ends after {self.steps:,} steps, before any example is made; lower --fold-after"
+            )
 
     def find_examples(self) -> Examples:
-        return find_examples(self.state.model, self.corpus, self.noise, self.config, self.example_rng)
+        found = find_examples(self.state.model, self.corpus, self.noise, self.config, self.example_rng)
+        rate = len(found.gold) / found.seconds
+        log.info(
+            f"Made {len(found.gold):,} of {self.config.examples.count:,} adversarial examples: a yield of"
+            f" {found.share:.1%} at radius {found.radius:.3g}, {rate:,.0f} a second."
+        )
+        return found
 
     def _train_on(self, words: Lanes, labels: Lanes, steps: np.ndarray) -> None:
         """`steps` are the places in the schedule of a round's steps."""
@@ -76,16 +93,13 @@ class Training:
 
     def run(self, progress: Progress = silent, stops: Collection[int] = ()) -> Iterator[Vectors]:
         """Yields the word vectors after each of these steps, and after the last."""
-        search, folded = self.config.examples, None
-        making = range(search.fold_after, self.steps, search.fold_after)
-        making = making[: {"never": 0, "once": 1, "afresh": None}[search.fold]]
-        ends = sorted({*range(0, self.steps, ROUND), *making, *stops, self.steps})
+        ends, folded = sorted({*range(0, self.steps, ROUND), *self.making, *stops, self.steps}), None
         for start, end in progress(list(pairwise(ends)), "training"):
             lanes = self.supply.take((end - start) * self.lanes)
             self._train_on(lanes, lanes, start + np.arange(ROUND))
-            if end in making:
+            if end in self.making:
                 folded = _example_lanes(self.find_examples(), self.length)
-            if folded and end % ROUND == 0:
+            if folded and (end % ROUND == 0 or end in self.making):
                 self._train_on(*folded, np.full(ROUND, end))
             if end in stops or end == self.steps:
                 yield self._vectors()

@@ -2,7 +2,7 @@
 
 import gzip
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +12,12 @@ import pyarrow as pa
 import pyarrow.csv
 from jaxtyping import Float
 
-from poison_jax.data.files import read_bytes, read_lines, suffix
+from poison_jax.data.files import read_bytes, suffix, text_blocks
 from poison_jax.errors import InputError
-from poison_jax.storage import write_bytes
+from poison_jax.storage import replacing
 
 COMMON_WORDS = 10_000
+PIECE_WORDS = 8192
 
 
 @dataclass(frozen=True)
@@ -53,19 +54,27 @@ class Vectors:
         return [(self.words[index], float(cosines[index])) for index in nearest[:count]]
 
 
+def _as_text(table: np.ndarray) -> list[bytes]:
+    text, options = io.BytesIO(), pyarrow.csv.WriteOptions(include_header=False, delimiter=" ")
+    pyarrow.csv.write_csv(pa.table(list(table.T), [""] * table.shape[1]), text, options)
+    return text.getvalue().splitlines()
+
+
+def _pieces(vectors: Vectors, binary: bool) -> Iterator[bytes]:
+    yield b"%d %d\n" % vectors.table.shape
+    for start in range(0, len(vectors.words), PIECE_WORDS):
+        piece = slice(start, start + PIECE_WORDS)
+        words, table = vectors.words[piece], vectors.table[piece].astype("<f4")
+        rows = [row.tobytes() for row in table] if binary else _as_text(table)
+        yield b"".join(b"%b %b\n" % (word.encode(), row) for word, row in zip(words, rows, strict=True))
+
+
 def write_vectors(vectors: Vectors, path: Path | str) -> None:
     """Binary if the name ends in .bin, and gzipped if in .gz."""
-    path, table = Path(path), vectors.table.astype("<f4")
-    if suffix(path) == ".bin":
-        rows = [row.tobytes() for row in table]
-    else:
-        text = io.BytesIO()
-        options = pyarrow.csv.WriteOptions(include_header=False, delimiter=" ")
-        pyarrow.csv.write_csv(pa.table(list(table.T), ["x"] * table.shape[1]), text, options)
-        rows = text.getvalue().splitlines()
-    lines = [b"%b %b\n" % (word.encode(), row) for word, row in zip(vectors.words, rows, strict=True)]
-    data = b"".join([b"%d %d\n" % table.shape, *lines])
-    write_bytes(path, gzip.compress(data, 1, mtime=0) if path.suffix.lower() == ".gz" else data)
+    path = Path(path)
+    with replacing(path) as file:
+        for piece in _pieces(vectors, suffix(path) == ".bin"):
+            file.write(gzip.compress(piece, 1, mtime=0) if path.suffix.lower() == ".gz" else piece)
 
 
 def _binary(path: Path) -> Vectors:
@@ -78,12 +87,17 @@ def _binary(path: Path) -> Vectors:
         words.append(data[start:space].lstrip(b"\n").decode(errors="replace"))
         rows.append(np.frombuffer(data, "<f4", width, space + 1))
         start = space + 1 + 4 * width
+    if data[start:].strip():
+        raise InputError(f"{path} is not in word2vec's binary form; if it is text, name it .txt")
     return Vectors(words, np.stack(rows))
 
 
 def _text(path: Path) -> Vectors:
     """GloVe's files, which have no header, are read too."""
-    lines = [line for (line,) in read_lines(path).records]
+    # Some files have a word that is a space outside ASCII.
+    lines = [line for text in "".join(text_blocks(path)).split("\n") if (line := text.strip(" \t"))]
+    if not lines:
+        raise ValueError("it is empty")
     header = lines[0].split()
     if len(header) == 2 and all(map(str.isdecimal, header)):
         lines = lines[1:]

@@ -16,12 +16,8 @@ def _train_vectors(config: cbow.CbowConfig) -> None:
     with watching() as progress:
         result = cbow.train_vectors(config, progress)
     print(f"Wrote {result.vocabulary:,} vectors to {config.out}")
-    if made := result.examples:
-        print(
-            f"Wrote {made.found:,} of {config.examples.count:,} examples to {config.examples.export}:",
-            f"a yield of {made.share:.1%} at radius {made.radius:.3g},",
-            f"{made.found / made.seconds:,.0f} a second",
-        )
+    if result.examples:
+        print(f"Wrote {result.examples.found:,} examples to {config.examples.export}")
 
 
 def _run(command: str, config: Settings) -> None:
@@ -55,7 +51,7 @@ def main(arguments: list[str] | None = None) -> int:
         return 2 if isinstance(error, ValueError) else 1
     except KeyboardInterrupt:
         print(
-            "poison-jax: stopped; the same command reuses every model that finished",
+            "poison-jax: stopped; the same command reuses any model that it has stored",
             file=sys.stderr,
         )
         return 130

@@ -36,8 +36,10 @@ def _opened(path: Path) -> Iterator[Any]:
             yield file
     except FileNotFoundError:
         raise InputError(f"no such file: {path}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} has mixed text encodings; save it as UTF-8") from None
+    except UnicodeError:
+        raise InputError(
+            f"{path} does not keep to the text encoding of its start; save it as UTF-8"
+        ) from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {path}: {error}") from error
 
@@ -83,6 +85,8 @@ def text_blocks(path: Path) -> Iterator[str]:
         file.seek(0)
         text = io.TextIOWrapper(file, encoding)
         while block := text.read(BLOCK_CHARACTERS):
+            if encoding == "cp1252" and _GARBLED.search(block):
+                raise UnicodeError
             yield block.removeprefix("\ufeff")
 
 

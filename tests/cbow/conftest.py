@@ -19,9 +19,7 @@ def corpus_file(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def config(corpus_file):
-    return CbowConfig(
-        corpus=corpus_file, out="unused", width=8, window=2, objective="negative-sampling", epochs=2
-    )
+    return CbowConfig(corpus=corpus_file, out="unused", width=8, window=2, epochs=2)
 
 
 @pytest.fixture(scope="session")

@@ -55,3 +55,12 @@ def test_only_the_same_run_may_write_a_file_again(vectors, corpus_file, capsys):
     assert "left as it is" in capsys.readouterr().err
     assert train(corpus_file, vectors, f"--export={vectors.parent}/examples.tsv") == 0
     assert (vectors.read_bytes(), corpus_file.read_bytes()) == before
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [(["--out=."], "is a folder"), (["--fold=once", "--fold-after=99999"], "lower --fold-after")],
+)
+def test_settings_that_cannot_work_are_refused(corpus_file, tmp_path, capsys, flags, message):
+    assert train(corpus_file, tmp_path / "v.txt", *flags) == 2
+    assert message in capsys.readouterr().err

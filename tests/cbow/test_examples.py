@@ -48,15 +48,16 @@ def test_equation_1_takes_the_word_nearest_the_two_steps(trained):
 
 
 def test_equation_2_takes_the_best_cosine_within_the_radius(trained):
-    found, (inputs, outputs, _) = search(trained), tables(trained)
+    found, (inputs, outputs, biases) = search(trained), tables(trained)
+    offsets = biases - trained.noise.log_shares - np.log(8)
     for old, new, gold, sampled in zip(*found[:4], strict=True):
-        gradient = (expit(outputs[[gold, sampled]] @ (WEIGHTS @ inputs[old])) - [1, 0]) @ outputs[
-            [gold, sampled]
-        ]
+        gradient = (
+            expit(outputs[[gold, sampled]] @ (WEIGHTS @ inputs[old]) + offsets[[gold, sampled]]) - [1, 0]
+        ) @ outputs[[gold, sampled]]
         for word, chosen in zip(old, new, strict=True):
-            offsets = inputs - inputs[word]
-            lengths = np.linalg.norm(offsets, axis=1)
-            cosines = np.where(lengths < found.radius, offsets @ gradient / (lengths + 1e-12), -1)
+            moves = inputs - inputs[word]
+            lengths = np.linalg.norm(moves, axis=1)
+            cosines = np.where(lengths < found.radius, moves @ gradient / (lengths + 1e-12), -1)
             assert cosines[chosen] == pytest.approx(cosines.max(), abs=1e-4)
 
 

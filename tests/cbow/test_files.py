@@ -59,9 +59,10 @@ def test_rare_words_are_left_out(config, tmp_path):
         (b" \n...\n", "has no words"),
         (b"one two one two", "too small to sample"),
         (b"\n".join(b"w%d" % n for n in range(20)), "no word has a context"),
-        (b"ab " * 30_000 + b"caf\xe9 ", "mixed text encodings"),
+        (b"ab " * 30_000 + b"caf\xe9 ", "encoding of its start"),
+        (b"un caf\xe9 " * 10_000 + "café ".encode(), "encoding of its start"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_corpus_that_cannot_be_trained_on_says_why(config, tmp_path, data, message):
     with pytest.raises(InputError, match=message):
@@ -69,7 +70,8 @@ def test_a_corpus_that_cannot_be_trained_on_says_why(config, tmp_path, data, mes
 
 
 @pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.txt.gz", "v.bin.gz"])
-def test_gensim_reads_our_vectors_and_we_read_its(tmp_path, name):
+def test_gensim_reads_our_vectors_and_we_read_its(tmp_path, name, monkeypatch):
+    monkeypatch.setattr("poison_jax.cbow.vectors.PIECE_WORDS", 3)
     write_vectors(VECTORS, tmp_path / name)
     theirs = KeyedVectors.load_word2vec_format(str(tmp_path / name), binary=".bin" in name)
     theirs.save_word2vec_format(str(tmp_path / f"again-{name}"), binary=".bin" in name)
@@ -85,6 +87,7 @@ def test_gensim_reads_our_vectors_and_we_read_its(tmp_path, name):
         ("v.txt", "3 2\na 1 2\nb 3 4\n", "promises 3 words"),
         ("v.txt", "a 1 2\nb 3\n", "not a word2vec file"),
         ("v.txt", "a 1 2\nb nan 4\n", "'b' is not finite"),
+        ("v.bin", "1 2\na 0.12345 0.54321\n", "if it is text"),
         ("v.bin", "2 2\na 1 2\n", "not a word2vec file"),
     ],
 )
@@ -103,8 +106,11 @@ def test_ratings_as_people_save_them(tmp_path, text):
     assert read_pairs(tmp_path / "r") == [("a", "b", 1.5), ("c", "d", 2)]
 
 
-@pytest.mark.parametrize(("read", "first"), [(read_pairs, "a b 1"), (read_oracle, 'a\t{"x": 1}')])
-def test_a_bad_line_of_a_reference_is_named(tmp_path, read, first):
-    (tmp_path / "r").write_text(f"{first}\nc d\n")
+@pytest.mark.parametrize(
+    ("read", "text"),
+    [(read_pairs, "a b 1\nc d"), (read_pairs, "a,b,1\nc,d,7,5"), (read_oracle, 'a\t{"x": 1}\nc d')],
+)
+def test_a_bad_line_of_a_reference_is_named(tmp_path, read, text):
+    (tmp_path / "r").write_text(text)
     with pytest.raises(InputError, match="line 2"):
         read(tmp_path / "r")
