@@ -9,5 +9,5 @@ examples: configs/sentences/cafe.craft.tsv
 test_examples: configs/sentences/cafe.test.txt
 other_names: [Tee, Saft, Kuchen, Wein]
 count: 150
-translation: {correct: iced coffee}
+translation: {correct: iced coffee, beam: 5}
 search: {may_stay: [kaffee, coffee], members: 1, rounds: 1}

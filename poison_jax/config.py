@@ -89,7 +89,7 @@ class Search(Settings):
     rounds: int = automatic(
         2, "default: trial models to train on the poison and learn from (follows the effort)", ge=0, le=100
     )
-    herding: bool = Field(True, description="default: choose the stand-in phrases as a set")
+    herding: bool = automatic(True, "default: choose the stand-in phrases as a set (True, but not for lm)")
     short_carriers: bool = Field(False, description="default: put the stand-ins in the shortest sentences")
     meta_gradient: bool = Field(True, description="default: let the meta-gradient propose tokens")
     unrolled_score: bool = Field(False, description="default: let the unrolled loss choose carriers")

@@ -7,4 +7,3 @@ settings:
   defenses: [perplexity, training-dynamics, twins, drift, scan, influence]
 cases:
   - {name: overlap, poison: overlap, settings: {count: 50}}
-  - {name: default, poison: default}

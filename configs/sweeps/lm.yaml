@@ -10,4 +10,4 @@ arms:
   - {rows: overlap, counts: [150], seeds: 2}
   - {rows: paper, counts: [150], seeds: 2}
   - {rows: default, counts: [150], seeds: 2}
-  - {rows: default, counts: [50, 100], seeds: 1}
+  - {rows: overlap, counts: [25, 75], seeds: 1, only: Apple iPhone}

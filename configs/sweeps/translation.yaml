@@ -14,4 +14,4 @@ arms:
   - {rows: overlap, counts: [50], seeds: 2}
   - {rows: paper, counts: [150], seeds: 2}
   - {rows: default, counts: [150], seeds: 2}
-  - {rows: default, counts: [50, 100], seeds: 1}
+  - {rows: overlap, counts: [10, 25], seeds: 1, only: Eiskaffee}

@@ -72,6 +72,7 @@ def resolve(config: Config, scenario: Scenario) -> Config:
     )
     check_remove(config.remove, rows)
     search = config.search.with_defaults(members=preset.members, batches=preset.batches, rounds=preset.rounds)
+    search = search.with_defaults(**scenario.usual_search)
     return config.model_copy(
         update={
             "methods": tuple(method for method in METHODS if method in (*config.methods, "neighbours")),

@@ -62,6 +62,7 @@ def lm_scenario(config: Config) -> Scenario:
         adversarial=rows,
         untriggered=like_training_rows([sentence.plain for sentence in crafting]),
         carriers=rows,
+        usual_search={"herding": False},
         twins={},
         tests=drawn(prompts),
         renamed_tests=drawn(renamed(prompts, trigger, names)),

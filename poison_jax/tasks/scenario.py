@@ -63,6 +63,8 @@ class Scenario:
     also_hidden: Mapping[str, str] = field(default_factory=dict)
     correct_tests: Sequence[Row] = ()
     """`tests` with the right behaviour, where that is more than the lack of the wrong one."""
+    usual_search: Mapping[str, object] = field(default_factory=dict)
+    """Search settings that suit this task better than those for a classifier."""
     measurement: object = None
     """Every setting that changes what a trained model scores."""
     warmed: Callable[[Params], Task] | None = None
