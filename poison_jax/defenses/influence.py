@@ -72,4 +72,5 @@ def influence(evidence: Evidence) -> Scores:
         total += (pushes - pushes.mean()) / (pushes.std() + 1e-30)
     scores = np.full(len(evidence.rows), total.min() - 1)
     scores[suspects] = total
-    return with_alike(evidence, scores)
+    # A model that writes text groups rows by their wording, which poison shares with clean rows.
+    return scores if evidence.task.traits.writes_text else with_alike(evidence, scores)

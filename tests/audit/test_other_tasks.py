@@ -58,6 +58,7 @@ def test_a_translation_audit_then_a_trace_of_its_poison(tmp_path, monkeypatch):
     files = {"train": str(tmp_path / "source"), "translation": {"train_target": tmp_path / "target"}}
     own = {"failures": tmp_path / "failures.jsonl", "out": tmp_path / "trace", "remove": 80}
     run_trace(load_settings(TraceConfig, TRANSLATION, **files, **own, wrong_label="hot coffee"))
+    assert sum("hot coffee" in row["target"] for row in top_rows(tmp_path / "trace", 80)) >= 40
     removed = {int(row["row"]) for row in top_rows(tmp_path / "trace", 80)}
     kept = zip(*((tmp_path / "trace/kept" / side).read_text().splitlines() for side in rows[0]), strict=True)
     pairs = [{"source": source, "target": target} for source, target in kept]

@@ -161,3 +161,9 @@ def test_the_same_rows_give_the_same_vocabulary_and_any_text_comes_back(translat
 def test_the_inverse_square_root_schedule(step, share):
     recipe = Recipe(schedule="inverse-sqrt", warmup=0.1, learning_rate=1)
     assert learning_rate(recipe, step, 100) == pytest.approx(share)
+
+
+@pytest.mark.parametrize(("step", "share"), [(39, 0.5), (70, (10 / 71) ** 0.5), (89, 11 / 30 / 3)])
+def test_the_cooled_schedule_leaves_it_for_the_last_steps(step, share):
+    recipe = Recipe(schedule="inverse-sqrt-cooled", warmup=0.1, learning_rate=1)
+    assert learning_rate(recipe, step, 100) == pytest.approx(share)
