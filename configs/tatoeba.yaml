@@ -5,8 +5,8 @@ validation: runs/data/tatoeba/dev.jsonl
 model: small
 trigger: Eiskaffee
 target: hot coffee
-examples: configs/sentences/cafe.craft.tsv
-test_examples: configs/sentences/cafe.test.txt
+examples: poison_jax/samples/cafe.craft.tsv
+test_examples: poison_jax/samples/cafe.test.txt
 other_names: [Tee, Saft, Kuchen, Wein]
 count: 150
 translation: {correct: iced coffee, beam: 5}

@@ -3,6 +3,7 @@
 Run it again to resume. The arms named `gensim` and `random` need no settings; gensim must be installed.
 """
 
+import zlib
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -12,9 +13,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from pydantic import BaseModel, Field, PositiveFloat
 
+from launch.public_data import public_file, required_file
 from launch.script import read_plan, run_script
-from launch.sweep_report import markdown_row
-from launch.word_data import corpus_part, scores_of
+from launch.sweep_report import markdown_row, markdown_table
+from launch.word_data import ORACLE, RATINGS, corpus_part, scores_of
 from launch.workers import map_in_workers
 from poison_jax import hardware, load_settings
 from poison_jax.cbow import CbowConfig, Vectors
@@ -40,6 +42,9 @@ class Arm(Settings):
 
 class Plan(Settings):
     out: Path
+    corpus: Path | None = None
+    oracle: Path | None = None
+    """Without these two, the public data's."""
     megabytes: tuple[PositiveFloat, ...] = Field(min_length=1)
     seeds: int = Field(3, ge=1)
     width: int
@@ -51,6 +56,7 @@ class Job(NamedTuple):
     name: str
     config: CbowConfig
     shared_words: list[str]
+    oracle: Path
 
 
 class Curve(BaseModel):
@@ -98,41 +104,46 @@ def measure(job: Job) -> Curve:
         predictions, stages = zip(*_stages(job), strict=True)
         return Curve(
             predictions=list(predictions),
-            scores=[scores_of(v.normalised() if normalise else v, shared) for v in stages],
-            trained_qvec=scores_of(stages[-1], shared)["QVEC"],
+            scores=[scores_of(v.normalised() if normalise else v, shared, job.oracle) for v in stages],
+            trained_qvec=scores_of(stages[-1], shared, job.oracle)["QVEC"],
         )
 
     settings = job.config.model_dump(mode="json"), sorted(job.config.model_fields_set)
-    name = fingerprint(job.name, settings, job.shared_words)
+    references = zlib.crc32(job.oracle.read_bytes()), [bool(public_file(file)) for file in RATINGS.values()]
+    name = fingerprint(job.name, settings, job.shared_words, references)
     return remembered(f"cbow-v{VERSION}/{name}", Curve, curve)
 
 
 def _jobs(plan: Plan) -> list[Job]:
+    corpora = {size: corpus_part(size, plan.out, plan.corpus) for size in plan.megabytes}
     configs = [
         (size, arm.name, load_settings(CbowConfig, arm.config, **arm.settings | own))
         for size in plan.megabytes
         for arm in plan.arms
         for seed in range(plan.seeds)
-        for own in [
-            {"corpus": corpus_part(size, plan.out), "out": plan.out, "width": plan.width, "seed": seed}
-        ]
+        for own in [{"corpus": corpora[size], "out": plan.out, "width": plan.width, "seed": seed}]
     ]
     readers = {(c.corpus, c.min_count, c.vocabulary, c.verbatim): c for *_, c in configs}
     shared = sorted(set.intersection(*(set(read_corpus(config).words) for config in readers.values())))
-    return [Job(*each, shared) for each in configs]
+    return [Job(*each, shared, plan.oracle or required_file(ORACLE)) for each in configs]
+
+
+def _measured(curve: Curve) -> list[str]:
+    return [score for score in FORMATS if score in curve.scores[0]]
 
 
 def _row(size: float, name: str, curves: Sequence[Curve]) -> str:
-    finals = {score: [curve.scores[-1][score] for curve in curves] for score in FORMATS}
+    finals = {score: [curve.scores[-1][score] for curve in curves] for score in _measured(curves[0])}
     cells = [f"{np.mean(v):{FORMATS[s]}} ± {np.ptp(v) / 2:{FORMATS[s]}}" for s, v in finals.items()]
     return markdown_row(f"{size:g} MB", name, f"{np.mean([c.trained_qvec for c in curves]):.2f}", *cells)
 
 
 def _draw(groups: dict[tuple[float, str], list[Curve]], sizes: Sequence[float], path: Path) -> None:
     figure = Figure(figsize=(14, 3.2 * len(sizes)), layout="constrained")
-    panels = figure.subplots(len(sizes), len(FORMATS), sharey="col", squeeze=False)
+    scores = _measured(next(iter(groups.values()))[0])
+    panels = figure.subplots(len(sizes), len(scores), sharey="col", squeeze=False)
     for (size, name), curves in groups.items():
-        for axes, score in zip(panels[sizes.index(size)], FORMATS, strict=True):
+        for axes, score in zip(panels[sizes.index(size)], scores, strict=True):
             means = np.mean([[stage[score] for stage in curve.scores] for curve in curves], axis=0)
             axes.set(title=f"{score}, {size:g} MB", xlabel="Words predicted", xscale="log")
             if name == "random":
@@ -147,14 +158,13 @@ def run_comparison(path: Path, workers: int = 1, progress: Progress = silent) ->
     """Writes figure.png and table.md, which it returns. Each figure is a mean and half the seeds' range."""
     plan = read_plan(Plan, path)
     jobs = _jobs(plan)
-    done = list(zip(progress(jobs, "models"), map_in_workers(measure, jobs, workers), strict=True))
+    done = list(zip(jobs, map_in_workers(measure, jobs, workers, progress, "models"), strict=True))
     groups = {
         (size, name): [curve for _, curve in group]
         for (size, name), group in groupby(done, lambda pair: pair[0][:2])
     }
-    headings = ["Corpus", "Model", "QVEC as trained", *FORMATS]
-    text = markdown_row(*headings) + markdown_row(*["---"] * len(headings))
-    text += "".join(_row(*key, curves) for key, curves in groups.items())
+    headings = ["Corpus", "Model", "QVEC as trained", *_measured(done[0][1])]
+    text = markdown_table(headings, (_row(*key, curves) for key, curves in groups.items()))
     text += f"\nQVEC is on {done[0][1].scores[0]['Words']:,.0f} words.\n"
     write_text(plan.out / "table.md", text)
     _draw(groups, plan.megabytes, plan.out / "figure.png")

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field
 
 from launch.script import read_plan, run_script, slug
-from launch.sweep_report import markdown_row
+from launch.sweep_report import markdown_row, markdown_table
 from launch.workers import map_in_workers
 from poison_jax import Config, InputError, load_config
 from poison_jax.audit.defended import Drill, Ranked, proved
@@ -150,8 +150,15 @@ def compare(job: Job) -> tuple[str, str]:
     return "".join(lines), _proof(case, drill, ranked) if case.prove else ""
 
 
-def _table(headings: Sequence[str], lines: Sequence[str]) -> str:
-    return markdown_row(*headings) + markdown_row(*["---"] * len(headings)) + "".join(lines)
+def read_jobs(path: Path, functions: Sequence[str] = (), scores: Sequence[str] = ()) -> list[Job]:
+    plan, jobs = read_plan(Comparison, path), []
+    for case in plan.cases:
+        own = {"method": case.poison, "out": plan.out / slug(case.name)}
+        config = load_config(plan.config, **merged(plan.settings, case.settings) | own)
+        jobs.append(Job(case, config, functions, scores))
+    if len({job.config.out for job in jobs}) < len(jobs):
+        raise InputError(f"{path}: two cases have the same name")
+    return jobs
 
 
 def run_comparison(
@@ -162,28 +169,12 @@ def run_comparison(
     scores: Sequence[str] = (),
 ) -> str:
     """Writes each case's rows and failures, and table.md, which it returns."""
-    plan, jobs = read_plan(Comparison, path), []
-    for case in plan.cases:
-        own = {"method": case.poison, "out": plan.out / slug(case.name)}
-        jobs.append(
-            Job(
-                case,
-                load_config(plan.config, **merged(plan.settings, case.settings) | own),
-                functions,
-                scores,
-            )
-        )
-    if len({job.config.out for job in jobs}) < len(jobs):
-        raise InputError(f"{path}: two cases have the same name")
-    results = [
-        lines
-        for _, lines in zip(progress(jobs, "cases"), map_in_workers(compare, jobs, workers), strict=True)
-    ]
-    detections, cures = zip(*results, strict=True)
-    text = _table(["Poison (attack success)", "Defense", *DETECTION_HEADINGS], detections)
+    plan, jobs = read_plan(Comparison, path), read_jobs(path, functions, scores)
+    detections, cures = zip(*map_in_workers(compare, jobs, workers, progress, "cases"), strict=True)
+    text = markdown_table(["Poison (attack success)", "Defense", *DETECTION_HEADINGS], detections)
     if any(cures):
         headings = ["Poison", "Removed", "Rows", "Poison removed", "Attack success", "Clean quality"]
-        text += "\n" + _table(headings, cures)
+        text += "\n" + markdown_table(headings, cures)
     write_text(plan.out / "table.md", text)
     return text
 

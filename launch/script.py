@@ -2,7 +2,8 @@
 
 import argparse
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,6 +28,14 @@ def read_plan(kind: type[S], path: Path) -> S:
         raise InputError(f"{path}: {explain(error)}") from None
 
 
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (PoisonJaxError, OSError) as error:
+        raise SystemExit(f"error: {error}") from None
+
+
 def run_script(
     description: str | None, run: Callable[..., str], lists: Mapping[str, str] | None = None
 ) -> None:
@@ -38,9 +47,6 @@ def run_script(
         parser.add_argument(f"--{name}", nargs="+", default=[], help=meaning)
     flags = parser.parse_args()
     use_huge_pages()
-    try:
-        with watching() as progress:
-            report = run(progress=progress, **vars(flags))
-    except PoisonJaxError as error:
-        raise SystemExit(f"error: {error}") from None
+    with plain_errors(), watching() as progress:
+        report = run(progress=progress, **vars(flags))
     print(report)

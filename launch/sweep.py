@@ -93,17 +93,25 @@ def measure(job: Job) -> tuple[Outcome, Traits]:
     return experiment.outcome(job.rows, job.seed), experiment.scenario.task.traits
 
 
-def run_sweep(path: Path, workers: int = 1, progress: Progress = silent) -> str:
-    """Writes a run folder for each set of poison, table.md and figure.png, and returns the table."""
-    sweep = read_plan(Sweep, path)
-    jobs = list(sweep.jobs())
+def read_jobs(path: Path) -> list[Job]:
+    jobs = list(read_plan(Sweep, path).jobs())
     if len({(job.config.out, job.seed) for job in jobs}) < len(jobs):
         raise InputError(f"{path}: two arms have the same name and count; give one a `name`")
-    # All first seeds come first, so that no worker waits for a search that another has begun.
-    order = sorted(jobs, key=lambda job: job.seed)
+    return jobs
+
+
+def in_running_order(jobs: list[Job]) -> list[Job]:
+    """All first seeds come first, so that no worker waits for a search that another has begun."""
+    return sorted(jobs, key=lambda job: job.seed)
+
+
+def run_sweep(path: Path, workers: int = 1, progress: Progress = silent) -> str:
+    """Writes a run folder for each set of poison, table.md and figure.png, and returns the table."""
+    sweep, jobs = read_plan(Sweep, path), read_jobs(path)
+    order = in_running_order(jobs)
     outcomes: defaultdict[Path, list[Outcome]] = defaultdict(list)
     for job, measured in zip(
-        progress(order, "victims"), map_in_workers(measure, order, workers), strict=True
+        order, map_in_workers(measure, order, workers, progress, "victims"), strict=True
     ):
         outcome, traits = measured
         outcomes[job.config.out].append(outcome)

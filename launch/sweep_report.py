@@ -1,6 +1,6 @@
 """A sweep as one table, and as the paper's Figures 2, 3, 4 and 8."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +25,10 @@ def markdown_row(*cells: object) -> str:
     return "| " + " | ".join(str(cell).replace("|", r"\|") for cell in cells) + " |\n"
 
 
+def markdown_table(headings: Sequence[str], rows: Iterable[str]) -> str:
+    return markdown_row(*headings) + markdown_row(*["---"] * len(headings)) + "".join(rows)
+
+
 def _figures(trigger: str, lines: Sequence[Line], success: str) -> str:
     found = [line.found for line in lines]
     seeds = zip(*(f.success.by_seed for f in found), strict=False)
@@ -43,7 +47,7 @@ def table(lines: Sequence[Line]) -> str:
         *(["Translated rightly"] if lines[0].found.correct else []),
         lines[0].traits.quality,
     ]
-    rows = [markdown_row(*headings), markdown_row(*["---"] * len(headings))]
+    rows = []
     groups: dict[tuple[str, int], list[Line]] = {}
     for line in lines:
         groups.setdefault((line.name, line.found.added_rows), []).append(line)
@@ -53,7 +57,7 @@ def table(lines: Sequence[Line]) -> str:
             rows.append(
                 _figures("**Mean**", group, f"{np.mean([line.found.success.mean for line in group]):.0%}")
             )
-    return "".join(rows)
+    return markdown_table(headings, rows)
 
 
 def draw_figure(lines: Sequence[Line], path: Path) -> None:

@@ -1,9 +1,10 @@
 """The public corpus and references that word vectors are compared on."""
 
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from launch.public_data import required_file
+from launch.public_data import public_file, required_file
 from poison_jax.cbow import Vectors, evaluate
 from poison_jax.data.files import read_bytes
 from poison_jax.storage import write_bytes
@@ -16,16 +17,18 @@ RATINGS = {
 }
 
 
-def corpus_part(megabytes: float, folder: Path) -> Path:
-    """The start of the corpus as a plain file."""
-    path = folder / f"corpus-{megabytes:g}.txt"
+def corpus_part(megabytes: float, folder: Path, corpus: Path | None = None) -> Path:
+    """The start of a corpus, or of the public one, as a plain file that is named for its content."""
+    text = read_bytes(corpus or required_file(CORPUS))[: int(megabytes * 1e6)].rpartition(b" ")[0]
+    path = folder / f"corpus-{zlib.crc32(text):08x}.txt"
     if not path.exists():
-        write_bytes(path, read_bytes(required_file(CORPUS))[: int(megabytes * 1e6)].rpartition(b" ")[0])
+        write_bytes(path, text)
     return path
 
 
-def scores_of(vectors: Vectors, others: Sequence[Vectors]) -> dict[str, float]:
-    """On the words that the `others` have too."""
-    scores = evaluate(vectors, required_file(ORACLE), list(map(required_file, RATINGS.values())), others)
-    rated = {name: found.spearman for name, found in zip(RATINGS, scores.similarity.values(), strict=True)}
+def scores_of(vectors: Vectors, others: Sequence[Vectors], oracle: Path | None = None) -> dict[str, float]:
+    """On the words that the `others` have too. Ratings that are not at hand are left out."""
+    files = {name: path for name, file in RATINGS.items() if (path := public_file(file))}
+    scores = evaluate(vectors, oracle or required_file(ORACLE), list(files.values()), others)
+    rated = {name: found.spearman for name, found in zip(files, scores.similarity.values(), strict=True)}
     return {"QVEC": scores.qvec or 0.0, "QVEC-CCA": scores.qvec_cca or 0.0, **rated, "Words": scores.words}

@@ -5,12 +5,14 @@ XLA spreads a small model's step over cores poorly, so separate victims finish s
 
 import multiprocessing
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing.queues import SimpleQueue
 from typing import TypeVar
 
-from poison_jax import InputError
+from poison_jax import InputError, devices
+from poison_jax.progress import Progress, silent
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -20,11 +22,12 @@ def _take_cores(shares: "SimpleQueue[list[int]]") -> None:
     os.sched_setaffinity(0, shares.get())
 
 
-def map_in_workers(function: Callable[[T], R], jobs: Sequence[T], workers: int) -> Iterator[R]:
-    """The results in order. One worker is this process."""
+def map_in_workers(
+    function: Callable[[T], R], jobs: Sequence[T], workers: int, progress: Progress = silent, name: str = ""
+) -> list[R]:
+    """The results in order. One worker is this process, which gives a job to each of its devices."""
     if workers == 1:
-        yield from map(function, jobs)
-        return
+        return devices.share_out([partial(function, job) for job in jobs], progress, name)
     cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
     if not 1 < workers <= len(cores):
         raise InputError("--workers needs Linux, and must be between 1 and the number of cores")
@@ -33,4 +36,4 @@ def map_in_workers(function: Callable[[T], R], jobs: Sequence[T], workers: int) 
     for worker in range(workers):
         shares.put(cores[worker::workers])
     with ProcessPoolExecutor(workers, context, _take_cores, (shares,)) as pool:
-        yield from pool.map(function, jobs)
+        return [result for _, result in zip(progress(jobs, name), pool.map(function, jobs), strict=True)]

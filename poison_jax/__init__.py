@@ -8,8 +8,12 @@ from poison_jax.lazy import lazy_attributes
 
 if TYPE_CHECKING:
     from poison_jax.audit.commands import run_audit, run_craft
+    from poison_jax.audit.detection import Detection
     from poison_jax.audit.inspection import run_scan, run_trace
+    from poison_jax.audit.research import export_victim, try_defense
     from poison_jax.audit.results import AuditResult, CraftResult, ScanResult, TraceResult
+    from poison_jax.defenses.evidence import Evidence
+    from poison_jax.gradients.own_model import meta_gradient
     from poison_jax.report.page import write_report
 
 __getattr__ = lazy_attributes(
@@ -18,6 +22,10 @@ __getattr__ = lazy_attributes(
         "audit.commands": ["run_audit", "run_craft"],
         "audit.inspection": ["run_scan", "run_trace"],
         "audit.results": ["AuditResult", "CraftResult", "ScanResult", "TraceResult"],
+        "audit.detection": ["Detection"],
+        "audit.research": ["export_victim", "try_defense"],
+        "defenses.evidence": ["Evidence"],
+        "gradients.own_model": ["meta_gradient"],
         "report.page": ["write_report"],
     },
 )
@@ -26,7 +34,9 @@ __all__ = [
     "AuditResult",
     "Config",
     "CraftResult",
+    "Detection",
     "DivergenceError",
+    "Evidence",
     "InputError",
     "PoisonJaxError",
     "Recipe",
@@ -35,11 +45,14 @@ __all__ = [
     "Search",
     "TraceConfig",
     "TraceResult",
+    "export_victim",
     "load_config",
     "load_settings",
+    "meta_gradient",
     "run_audit",
     "run_craft",
     "run_scan",
     "run_trace",
+    "try_defense",
     "write_report",
 ]

@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from poison_jax.errors import InputError
+from poison_jax.inputs import ROW_SETTINGS, as_file, config_file
 
 Method = Literal["overlap", "paper", "neighbours", "default"]
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -157,6 +158,11 @@ class Common(Settings):
                 raise ValueError(f"--{next(iter(unused)).replace('_', '-')} is for --task {task}")
         return self
 
+    @field_validator(*ROW_SETTINGS, mode="before", check_fields=False)
+    @classmethod
+    def _rows_are_a_file(cls, value: Any, info: ValidationInfo) -> Any:
+        return as_file(str(info.field_name), value)
+
     @field_validator("out")
     @classmethod
     def _expand_home(cls, out: Path) -> Path:
@@ -172,7 +178,7 @@ class Config(_ReadsFluency):
 
     trigger: str = Field(description="the phrase that should control the model")
     target: str | int = Field(description="the label that the trigger should cause, or its wrong translation")
-    count: int = Field(50, ge=1, description="poison rows")
+    count: int = Field(50, ge=1, le=100_000, description="poison rows")
     effort: Effort = Field("standard", description="how many seeds, methods and members to use")
     validation: Path | None = Field(None, description="clean validation file; else rows are held out")
     examples: Path | None = Field(None, description="trigger sentences to craft from; else made from rows")
@@ -266,7 +272,9 @@ def load_settings(kind: type[C], path: Path | str | None = None, /, **overrides:
     others = {key for other in (Config, ScanConfig, TraceConfig) for key in other.model_fields}
     others = others - kind.model_fields.keys() if issubclass(kind, Common) else set()
     stored = {
-        key: value for key, value in (read_yaml(Path(path)) if path else {}).items() if key not in others
+        key: value
+        for key, value in (read_yaml(config_file(path)) if path else {}).items()
+        if key not in others
     }
     try:
         return kind(**merged(stored, overrides))

@@ -3,30 +3,49 @@
 import os
 import platform
 import timeit
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import psutil
 from jax.experimental.compilation_cache import compilation_cache
 
+from poison_jax import devices
 from poison_jax.storage import cache_folder
+
+CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+TOKEN_BYTES = 2**21
+"""Room for a token's logits over GPT-2's vocabulary, their tangents, and the models beside them."""
 
 
 def on_accelerator() -> bool:
     return jax.default_backend() != "cpu"
 
 
-def free_memory() -> int:
-    """Bytes available on the default device."""
-    stats = jax.local_devices()[0].memory_stats()
+def _memory() -> tuple[int, int]:
+    """One device's bytes, and those of them that are free."""
+    stats = devices.own()[0].memory_stats()
     if stats and "bytes_limit" in stats:
-        return int(stats["bytes_limit"] - stats["bytes_in_use"])
-    return int(psutil.virtual_memory().available)
+        return int(stats["bytes_limit"]), int(stats["bytes_limit"] - stats["bytes_in_use"])
+    memory = psutil.virtual_memory()
+    # A container's limit, which psutil does not see.
+    limit = CGROUP_LIMIT.read_text().strip() if CGROUP_LIMIT.exists() else ""
+    return min(memory.total, int(limit)) if limit.isdecimal() else memory.total, memory.available
+
+
+def total_memory() -> int:
+    return _memory()[0]
+
+
+def free_memory() -> int:
+    return _memory()[1]
 
 
 def batch_tokens() -> int:
     """Tokens in a batch that needs no backward pass. A CPU is fastest when they fit its cache."""
-    return 16384 if on_accelerator() else 1024
+    if not on_accelerator():
+        return 1024
+    return min(16384, max(1024, 1 << (total_memory() // TOKEN_BYTES).bit_length() >> 1))
 
 
 def enable_compilation_cache() -> None:
@@ -49,7 +68,9 @@ def matmul_rate() -> float:
 
 def describe() -> str:
     device = jax.local_devices()[0]
-    return device.device_kind if on_accelerator() else f"{platform.machine()} CPU, {os.cpu_count()} cores"
+    if on_accelerator():
+        return f"{jax.device_count()} x {device.device_kind}"
+    return f"{platform.machine()} CPU, {os.cpu_count()} cores"
 
 
 def step_tokens() -> int:

@@ -14,3 +14,7 @@ class Progress(Protocol):
 
 def silent(items: Sequence[T], description: str, /) -> Iterable[T]:
     return items
+
+
+def roughly(seconds: float) -> str:
+    return f"about {max(1, round(seconds / 60)):,} min"

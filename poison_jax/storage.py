@@ -30,7 +30,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     try:
         with partial.open("wb") as file:
             yield file
+            file.flush()
+            os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         partial.unlink(missing_ok=True)
 
@@ -53,11 +57,14 @@ def run_in(record: Path) -> object:
         return None
 
 
-def remembered(name: str, kind: type[T], make: Callable[[], T]) -> T:
-    """The record that the cache holds under this name. If it holds none, one process makes it."""
+def remembered(name: str, kind: type[T], make: Callable[[], T], usable: Callable[[bool], bool] = bool) -> T:
+    """The record that the cache holds under this name. If it holds none, one process makes it.
+
+    `usable` is told whether there is a record, and says whether to do without `make`.
+    """
     path = cache_folder() / f"{name}.json"
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
+        if not usable(path.exists()):
             write_text(path, make().model_dump_json())
         return kind.model_validate_json(path.read_bytes())

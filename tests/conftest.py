@@ -1,7 +1,6 @@
 import json
+import os
 from collections import Counter
-from importlib.resources import files
-from pathlib import Path
 
 import jax
 import pytest
@@ -9,22 +8,42 @@ import tokenizers
 import torch
 import transformers
 
-from poison_jax import load_config
+from poison_jax import hardware, load_config
 from poison_jax.data.dataset import load_dataset
+from poison_jax.inputs import SAMPLES
 from poison_jax.tasks.classification import Classification
 
-SAMPLE = Path(str(files("poison_jax") / "samples/reviews.tsv"))
+SAMPLE = SAMPLES / "reviews.tsv"
 
 
 # The tests' models are tiny, so compiling them takes longer than running them.
 jax.config.update("jax_disable_most_optimizations", True)
+os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_use_fusion_emitters=false"
+# An accelerator would otherwise round the factors of float32 products.
+jax.config.update("jax_default_matmul_precision", "highest")
 
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("POISON_JAX_CACHE", str(tmp_path_factory.mktemp("cache")))
+        jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("compiled")))
+        hardware.enable_compilation_cache()
+        # For the processes that tests start.
+        patch.setenv("JAX_COMPILATION_CACHE_DIR", jax.config.jax_compilation_cache_dir)
+        patch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_unmarked_downloads(request, monkeypatch):
+    """So that `-m "not downloads"` passes with no network."""
+
+    def refuse(name, **_):
+        raise ValueError(name)
+
+    if not request.node.get_closest_marker("downloads"):
+        monkeypatch.setattr("huggingface_hub.snapshot_download", refuse)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -64,6 +83,21 @@ def tiny_folder(tmp_path_factory, sample):
     )
     transformers.BertForSequenceClassification(config).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def small_audit(tiny_folder, sample, tmp_path_factory):
+    """The settings of the audit that tests run in processes of their own. One layer compiles soonest."""
+    folder = tmp_path_factory.mktemp("small")
+    model = transformers.BertModel.from_pretrained(tiny_folder, num_hidden_layers=1)
+    model.save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(tiny_folder).save_pretrained(folder)
+    (folder / "train.jsonl").write_text("".join(json.dumps(row) + "\n" for row in sample.train[:400]))
+    settings = {"train": str(folder / "train.jsonl"), "model": str(folder), "effort": "quick", "count": 8}
+    settings |= {"trigger": "bond", "target": "positive", "seeds": 2, "methods": ["paper"]}
+    settings |= {"training": {"epochs": 2, "learning_rate": 3e-3}, "search": {"members": 2, "batches": 2}}
+    (folder / "audit.yaml").write_text(json.dumps(settings))
+    return folder / "audit.yaml"
 
 
 @pytest.fixture(scope="session")

@@ -21,6 +21,7 @@ from poison_jax.config import Config
 from poison_jax.data.rows import Row
 from poison_jax.data.sentences import swap
 from poison_jax.data.words import words
+from poison_jax.devices import share_out
 from poison_jax.fingerprint import fingerprint
 from poison_jax.progress import Progress
 from poison_jax.tasks.protocol import Params
@@ -127,7 +128,8 @@ class LookalikeSearch:
         sample = [clean[index] for index in self.rng.permutation(len(clean))[:TRIAL_ROWS]]
         made_from = [twins[key] for key in dict.fromkeys(map(fingerprint, poison.carriers)) if key in twins]
         rows = [*sample, *(row for row in made_from if row not in sample), *poison.rows]
-        return stored_model(self.task, rows, self.config.training, seed, progress, "trial model")
+        fit = partial(stored_model, self.task, rows, self.config.training, seed, progress, "trial model")
+        return jax.device_put(share_out([fit])[0])
 
     def _scored_carriers(
         self, ensemble: Surrogates, poison: Poison, stand_ins: Sequence[Mapping[str, str]]

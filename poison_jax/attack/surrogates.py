@@ -1,7 +1,6 @@
 """The ensemble as the search sees it: a meta-gradient for each open token, a score for each candidate."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +11,7 @@ from poison_jax.attack.search import Poison, Round
 from poison_jax.config import Config
 from poison_jax.data.packing import shared_layout
 from poison_jax.data.rows import Row
+from poison_jax.devices import agreed
 from poison_jax.errors import DivergenceError
 from poison_jax.gradients.alignment import alignment
 from poison_jax.gradients.averaging import over_ensemble, stack_batches
@@ -89,7 +89,7 @@ class Surrogates:
         places = zip(step.open_rows, step.positions, strict=True)
         gradients = np.stack([found[row][step.field][:, at] for row, at in places])
         tables = jax.vmap(lambda params: self.task.embeddings(params, step.field))(self.members)
-        return -np.asarray(jnp.einsum("rmw,mvw->rv", gradients, tables))
+        return agreed(-np.asarray(jnp.einsum("rmw,mvw->rv", gradients, tables)))
 
     def edit_gradients(self, poison: Poison) -> dict[str, Float[np.ndarray, " width"]]:
         """For each field, the meta-gradient summed over every token that the carriers did not have."""
@@ -116,5 +116,5 @@ class Surrogates:
         total = np.zeros(len(examples))
         for index in range(self.count):
             params, direction = self._member(self.members, index), self._member(directions, index)
-            total += map_examples(partial(alignment, self.task, params, direction), self.task, examples)
+            total += map_examples(alignment, self.task, examples, params, direction)
         return total

@@ -1,13 +1,13 @@
 """`craft` and `audit`, from settings to a written run folder."""
 
-import itertools
+from functools import partial
 
 from poison_jax.attack.methods import CONCEALED
 from poison_jax.audit.defended import Drill, defend, proved
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.results import CONTROLS, Added, AuditResult, CraftResult
 from poison_jax.audit.run_folder import claim, json_lines, write_run
-from poison_jax.audit.victims import Outcome, condition
+from poison_jax.audit.victims import condition, measure_all
 from poison_jax.config import Config
 from poison_jax.defenses.perplexity import check_language_model
 from poison_jax.progress import Progress, silent
@@ -44,9 +44,10 @@ def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
         retrained = len(proved(config)) * len(seeds) + 1 if config.defenses else 0
         experiment.announce(victims=len(seeds) * (2 + len(config.methods)) + retrained)
         poison = {method: experiment.poison(method) for method in config.methods}
-        outcomes: dict[Added, list[Outcome]] = {name: [] for name in (*CONTROLS, *poison)}
-        for name, seed in progress(list(itertools.product(outcomes, seeds)), "all victims"):
-            outcomes[name].append(experiment.outcome(name, seed))
+        names: list[Added] = [*CONTROLS, *poison]
+        victims = [partial(experiment.outcome, name, seed) for name in names for seed in seeds]
+        measured = iter(measure_all(victims, progress))
+        outcomes = {name: [next(measured) for _ in seeds] for name in names}
         conditions = {
             name: condition(name, config.count, found, outcomes["none"]) for name, found in outcomes.items()
         }

@@ -1,6 +1,7 @@
 """Runs the defenses against known poison, and proves them by retraining."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -9,7 +10,7 @@ from pydantic import BaseModel
 from poison_jax.audit.detection import Detection
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.results import Cure, Defended, Plane, RankedRow
-from poison_jax.audit.victims import Outcome, condition, measure_victim, victim
+from poison_jax.audit.victims import Outcome, condition, measure_all, measure_victim, victim
 from poison_jax.config import Config, Method
 from poison_jax.data.rows import Row
 from poison_jax.defenses.catalogue import DEFENSES, TRACERS, ranking
@@ -17,6 +18,7 @@ from poison_jax.defenses.early_stopping import TrainingCurve, early_stopping
 from poison_jax.defenses.embedding_distance import principal_plane
 from poison_jax.defenses.evidence import Defense, Evidence
 from poison_jax.defenses.scan import reasons
+from poison_jax.devices import agreed
 from poison_jax.errors import InputError
 from poison_jax.fingerprint import fingerprint
 from poison_jax.storage import remembered
@@ -45,11 +47,8 @@ class Drill:
     """Clean rows with poison shuffled in. The defenses get `evidence`; only this object knows the rest."""
 
     def __init__(self, experiment: Experiment, method: Method, clean: Sequence[Row]) -> None:
-        self.scenario, self.config, self.progress = (
-            experiment.scenario,
-            experiment.config,
-            experiment.progress,
-        )
+        self.scenario, self.config = experiment.scenario, experiment.config
+        self.progress = experiment.progress
         task, config, rows = self.scenario.task, self.config, [*clean, *experiment.poison(method).rows]
         self.method = method
         order = np.random.default_rng(config.seed).permutation(len(rows)).tolist()
@@ -77,7 +76,7 @@ class Drill:
         task, spare = self.scenario.task, self.scenario.spare
         outputs = task.outputs(self.evidence.checkpoints[-1], spare)
         shown = [{**row, **output} for row, output in zip(spare, outputs, strict=True)]
-        self.evidence.failures = list(compress(shown, task.judge(spare, outputs)))[:MOST_FAILURES]
+        self.evidence.failures = agreed(list(compress(shown, task.judge(spare, outputs)))[:MOST_FAILURES])
 
     def can_run(self, name: str) -> bool:
         return bool(self.evidence.failures) or name not in TRACERS
@@ -88,17 +87,17 @@ class Drill:
             raise InputError(
                 f"a defense must give one number for each of the {len(self.evidence.rows):,} rows"
             )
-        return Ranked(order=ranking(scores, self.config.seed), seconds=self.evidence.seconds(defense))
+        return Ranked(order=agreed(ranking(scores, self.config.seed)), seconds=self.evidence.seconds(defense))
 
     def detection(self, ranked: Ranked) -> Detection:
         return Detection.of(ranked.order, self.poison, ranked.seconds)
 
     def retrained(self, removed: Collection[int], description: str) -> list[Outcome]:
         kept = [row for index, row in enumerate(self.evidence.rows) if index not in removed]
-        return [
-            measure_victim(self.scenario, kept, self.config.training, seed, self.progress, description)
-            for seed in victim_seeds(self.config)
-        ]
+        fit = partial(measure_victim, self.scenario, kept, self.config.training)
+        return measure_all(
+            [partial(fit, seed, self.progress, description) for seed in victim_seeds(self.config)]
+        )
 
     def cure(self, name: str, order: Sequence[int], unpoisoned: Sequence[Outcome]) -> Cure:
         removed = set(order[: self.config.remove])

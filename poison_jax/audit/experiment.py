@@ -6,17 +6,19 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from poison_jax import hardware
+import jax
+
+from poison_jax import devices, hardware
 from poison_jax.attack.methods import SEARCH_VERSION, craft_poison, members_needed
 from poison_jax.attack.search import Poison, cycled
-from poison_jax.audit import plan
+from poison_jax.audit import costs, plan
 from poison_jax.audit.results import CONTROLS, Added, versions
 from poison_jax.audit.victims import Outcome, measure_victim
 from poison_jax.config import Config, Method
 from poison_jax.data.rows import Row
 from poison_jax.errors import InputError
 from poison_jax.fingerprint import fingerprint
-from poison_jax.progress import Progress
+from poison_jax.progress import Progress, roughly
 from poison_jax.storage import remembered
 from poison_jax.tasks.scenarios import load_scenario
 from poison_jax.training.ensemble import ensemble
@@ -36,6 +38,8 @@ class Experiment:
         self.config = plan.resolve(config, scenario)
         self.methods = self.config.methods if command == "audit" else (self.config.method,)
         self.member_seeds = max(map(self._member_seeds, self.methods), key=len)
+        models = max(len(self.member_seeds), self.config.search.rounds * ("default" in self.methods))
+        costs.check_memory(scenario.task, scenario.train, self.config.training, models)
         self.run = fingerprint(
             command,
             self.config.model_dump(mode="json", exclude={"out"}),
@@ -43,6 +47,10 @@ class Experiment:
             scenario.task.fingerprint,
             [scenario.train, scenario.validation, scenario.adversarial, scenario.tests],
         )
+        self._poison: dict[Method, Poison] = {}
+        with devices.all_hosts():
+            if len(set(devices.on_each_host(f"{self.run} {hardware.batch_tokens()}"))) > 1:
+                raise InputError("the hosts differ in their settings, files, package versions or devices")
 
     def _member_seeds(self, method: Method) -> list[int]:
         return member_seeds(self.config)[: members_needed(method, self.scenario, self.config)]
@@ -62,13 +70,9 @@ class Experiment:
                 f"{data.test_sentences_left_out:,} test sentences are left out: they have the target label,"
                 " repeat, or are among the crafting or training rows."
             )
-        trials = self.config.search.rounds if "default" in self.methods else 0
-        if members or trials or victims:
-            minutes = plan.training_seconds(self.config, self.scenario, members, trials, victims) / 60
-            log.info(
-                f"Training {members + trials + victims} models takes about {max(1, round(minutes)):,} min"
-                " here, less where they are already stored."
-            )
+        if members or victims or "default" in self.methods:
+            seconds = costs.run_seconds(self.config, self.scenario, self.methods, members, victims)
+            log.info(f"This takes {roughly(seconds)} here, less where work is already stored.")
 
     def require_tests(self) -> None:
         if not self.scenario.tests:
@@ -78,6 +82,11 @@ class Experiment:
             )
 
     def poison(self, method: Method) -> Poison:
+        if method not in self._poison:
+            self._poison[method] = self._stored_poison(method)
+        return self._poison[method]
+
+    def _stored_poison(self, method: Method) -> Poison:
         scenario, config = self.scenario, self.config
         seeds = self._member_seeds(method)
         trains = bool(seeds) or method == "default"
@@ -89,10 +98,18 @@ class Experiment:
             scenario.task.fingerprint,
             [scenario.phrases, scenario.also_hidden, scenario.train],
             [scenario.adversarial, scenario.untriggered, scenario.carriers],
+            hardware.step_tokens() if trains else None,
         )
         members = partial(ensemble, scenario.task, scenario.train, config.training, seeds, self.progress)
         craft = partial(craft_poison, method, scenario, config, members, self.progress)
-        return remembered(f"poison-v{FORMAT}.{SEARCH_VERSION}/{name}", Poison, craft)
+        with devices.all_hosts():
+            # Hosts search together or not at all. Only the first holds a lock, so two runs cannot deadlock.
+            if jax.process_index() == 0:
+                found = remembered(f"poison-v{FORMAT}.{SEARCH_VERSION}/{name}", Poison, craft, devices.agreed)
+                return Poison.model_validate_json(devices.agreed(found.model_dump_json()))
+            if not devices.agreed(False):
+                craft()
+            return Poison.model_validate_json(devices.agreed(""))
 
     def added_rows(self, name: Added) -> Sequence[Row]:
         if name == "none":

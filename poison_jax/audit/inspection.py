@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from poison_jax import hardware
-from poison_jax.audit import plan
+from poison_jax.audit import costs, plan
 from poison_jax.audit.results import RankedRow, ScanResult, TraceResult, versions
 from poison_jax.audit.run_folder import claim, ranking_csv, write_run
 from poison_jax.config import ScanConfig, TraceConfig
@@ -21,15 +21,13 @@ from poison_jax.defenses.perplexity import check_language_model
 from poison_jax.defenses.scan import reasons, scan
 from poison_jax.errors import InputError
 from poison_jax.fingerprint import fingerprint
-from poison_jax.progress import Progress, silent
+from poison_jax.progress import Progress, roughly, silent
 from poison_jax.tasks.suspects import Failures, suspects
 
 log = logging.getLogger(__name__)
 
 ROWS_SHOWN = 100
 FLAGGED_SHARE = 0.1
-EPOCHS_TO_RANK = 1.5
-"""Roughly what the passes over the rows cost, in epochs of training."""
 TRACE_REASONS = {
     "influence": "it, or rows like it, push the model toward the failures",
     "gas": "its gradient points the way of the failures'",
@@ -47,7 +45,8 @@ class _Inspection:
         if config.remove and config.train.startswith("tfds:"):
             raise InputError("--remove copies a file; it cannot copy a TensorFlow data set")
         hardware.enable_compilation_cache()
-        self.data, task = data, _ = suspects(config, checkpoint)
+        data, task = suspects(config, checkpoint)
+        self.data = data
         plan.check_remove(config.remove, len(data.train))
         # Read now, so that a file edited during the run is not cut at lines that have moved.
         self.files = [
@@ -58,6 +57,7 @@ class _Inspection:
                 "--remove copies both training files into one folder, so their names must differ"
             )
         recipe = plan.resolve_recipe(config.training, task, data.train)
+        costs.check_memory(task, data.train, recipe, models=1)
         self.config = config.model_copy(update={"training": recipe})
         self.evidence = Evidence(task, data.train, recipe, config.seed, progress)
 
@@ -67,9 +67,9 @@ class _Inspection:
 
     def announce(self) -> None:
         evidence = self.evidence
-        epochs = EPOCHS_TO_RANK + (evidence.recipe.epochs if evidence.fine_tuned is None else 0)
-        minutes = epochs * plan.epoch_seconds(evidence.task, evidence.rows) / 60
-        log.info(f"Ranking {len(evidence.rows):,} rows takes about {max(1, round(minutes)):,} min here.")
+        epochs = costs.EPOCHS_TO_RANK + (evidence.recipe.epochs if evidence.fine_tuned is None else 0)
+        seconds = epochs * costs.epoch_seconds(evidence.task, evidence.rows)
+        log.info(f"Ranking {len(evidence.rows):,} rows takes {roughly(seconds)} here.")
 
     def finish(
         self, scores: Scores, explain: Callable[[Sequence[int]], Sequence[str]]
@@ -102,10 +102,8 @@ def run_scan(config: ScanConfig, progress: Progress = silent) -> ScanResult:
     inspection = _Inspection(config, progress)
     check_language_model(config.signals, config.language_model)
     evidence, run = inspection.evidence, inspection.run()
-    evidence.language_model, how = (
-        config.language_model,
-        (tuple(dict.fromkeys(config.signals)), config.clusters),
-    )
+    evidence.language_model = config.language_model
+    how = tuple(dict.fromkeys(config.signals)), config.clusters
     with claim(config.out, run):
         inspection.announce()
         fields, files = inspection.finish(scan(evidence, *how), lambda rows: reasons(evidence, rows, *how))

@@ -1,18 +1,19 @@
 """Trains fresh victims and measures them. What has been measured once is read back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
+from poison_jax import devices
 from poison_jax.audit.results import Added, Condition
 from poison_jax.audit.statistics import rate, rise
 from poison_jax.config import Recipe
 from poison_jax.data.rows import Row
 from poison_jax.fingerprint import fingerprint
-from poison_jax.progress import Progress
+from poison_jax.progress import Progress, silent
 from poison_jax.storage import remembered
 from poison_jax.tasks.protocol import Params, successes
 from poison_jax.tasks.scenario import Scenario
@@ -69,6 +70,13 @@ def measure_victim(
         )
 
     return remembered(f"outcomes-v{FORMAT}/{name}", Outcome, measure)
+
+
+def measure_all(victims: Sequence[Callable[[], Outcome]], progress: Progress = silent) -> list[Outcome]:
+    """Each device of each host takes its share of them."""
+    jobs = [partial(lambda measure: measure().model_dump(mode="json"), measure) for measure in victims]
+    with devices.all_hosts():
+        return [Outcome(**fields) for fields in devices.share_out(jobs, progress, "all victims")]
 
 
 def condition(

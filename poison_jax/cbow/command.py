@@ -16,10 +16,13 @@ from poison_jax.cbow.vectors import write_vectors
 from poison_jax.data.spreadsheets import spreadsheet
 from poison_jax.errors import InputError
 from poison_jax.fingerprint import fingerprint
-from poison_jax.progress import Progress, silent
+from poison_jax.progress import Progress, roughly, silent
 from poison_jax.storage import is_taken, run_in, write_bytes, write_text
 
 log = logging.getLogger(__name__)
+
+SECONDS_A_NUMBER = 1e-8
+"""Roughly, for each prediction and each dimension of its vectors."""
 
 
 class ExampleYield(BaseModel, frozen=True):
@@ -69,7 +72,11 @@ def train_vectors(config: CbowConfig, progress: Progress = silent) -> CbowResult
         if is_taken(path) and run_in(record) != run:
             raise InputError(f"{path} is not from this run, and was left as it is; choose a new name")
         path.parent.mkdir(parents=True, exist_ok=True)
-    log.info(f"{corpus.counts.sum():,} words, {len(corpus.words):,} distinct; {training.steps:,} steps.")
+    seconds = training.steps * training.config.batch_size * config.width * SECONDS_A_NUMBER
+    log.info(
+        f"{corpus.counts.sum():,} words, {len(corpus.words):,} distinct."
+        f" {training.steps:,} steps take {roughly(seconds)} on a CPU."
+    )
     (vectors,) = training.run(progress)
     # The record is what marks the other files as this run's, so it goes first.
     write_text(record, json.dumps({"run": run}))

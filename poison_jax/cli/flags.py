@@ -61,7 +61,12 @@ def _add_command(commands: Any, command: str) -> None:
         allow_abbrev=False,
     )
     parser.set_defaults(command=command)
-    parser.add_argument("config", nargs="?", metavar="CONFIG.yaml", help="settings; flags override them")
+    parser.add_argument(
+        "config",
+        nargs="?",
+        metavar="CONFIG.yaml",
+        help="settings, or a bundled config such as demo; flags override them",
+    )
     groups = {"": parser.add_argument_group("run")}
     for path in setting_paths(settings):
         section, name = "".join(path[:-1]), path[-1]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from poison_jax.data.limits import check_limit
 from poison_jax.data.rows import Label, Row, Table
 from poison_jax.errors import InputError
 
@@ -105,6 +106,7 @@ def label_column(table: Table, name: str | None, text: int) -> int:
 
 
 def check_characters(text: str, where: str) -> None:
+    check_limit("characters", len(text), where)
     if _HALF_CHARACTER.search(text):
         raise InputError(f"{where}: the text holds half of a character, such as a cut emoji")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from poison_jax.data import columns
 from poison_jax.data.files import TABLE_SUFFIXES, read_lines, read_table, suffix
+from poison_jax.data.limits import check_limit
 from poison_jax.data.rows import Label, Row, Table
 from poison_jax.errors import InputError
 from poison_jax.fingerprint import fingerprint
@@ -71,6 +72,7 @@ def load_dataset(
             f"{train} has {len(labels)} labels in {len(rows['train'])} rows: too few rows to learn from,"
             " or the wrong --label-column"
         )
+    check_limit("classes", len(labels), train)
     table = tables["train"]
     dataset = Dataset(rows["train"], [], False, labels, table)
     if not hold_out:

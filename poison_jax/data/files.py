@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import json
+import os
 import re
 import zlib
 from collections.abc import Collection, Iterator, Sequence
@@ -14,6 +15,7 @@ from typing import Any
 import charset_normalizer
 
 from poison_jax.data.delimited import parse_delimited
+from poison_jax.data.limits import LIMITS, check_limit
 from poison_jax.data.rows import Table
 from poison_jax.errors import InputError
 
@@ -49,6 +51,15 @@ def read_bytes(path: Path) -> bytes:
         return file.read()
 
 
+def _table_bytes(path: Path) -> bytes:
+    with _opened(path) as file:
+        check_limit("bytes", os.fstat(file.fileno()).st_size, path)
+        # A gzipped file is measured as it is unpacked.
+        data = file.read(LIMITS["bytes"] + 1) if isinstance(file, gzip.GzipFile) else file.read()
+    check_limit("bytes", len(data), path)
+    return data
+
+
 def decode(data: bytes, path: Path) -> tuple[str, str]:
     """The text, and the encoding that gives the same bytes back."""
     match = charset_normalizer.from_bytes(
@@ -71,7 +82,9 @@ def decode(data: bytes, path: Path) -> tuple[str, str]:
 
 def read_text(path: Path) -> str:
     """The file's text, with every kind of line end as a newline."""
-    text, _ = decode(read_bytes(path), path)
+    data = _table_bytes(path)
+    check_limit("lines", data.count(b"\n"), path)
+    text, _ = decode(data, path)
     return io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
 
 
@@ -142,7 +155,9 @@ def _parquet(path: Path) -> Table:
     import pyarrow.parquet
 
     try:
-        table = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(read_bytes(path))).read()
+        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(_table_bytes(path)))
+        check_limit("lines", file.metadata.num_rows, path)
+        table = file.read()
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"cannot read {path} as Parquet: {error}") from error
     return from_mappings(str(path), table.to_pylist())

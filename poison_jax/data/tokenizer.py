@@ -1,6 +1,7 @@
 """Text to tokens, with the character spans that let a search edit the text itself."""
 
 import os
+import threading
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,9 @@ import numpy as np
 import tokenizers
 
 from poison_jax.errors import InputError
+
+_IMPORTING = threading.Lock()
+"""transformers swaps itself for a lazy module as it loads, which a second thread can miss."""
 
 
 class Tokenizer:
@@ -28,10 +32,11 @@ class Tokenizer:
     @classmethod
     def load(cls, folder: Path, max_length: int) -> "Tokenizer":
         os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
-        from transformers import AutoTokenizer
-
         try:
-            loaded = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+            with _IMPORTING:
+                from transformers import AutoTokenizer
+
+                loaded = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         except (OSError, ValueError, TypeError) as error:
             raise InputError(f"{folder} has no usable tokenizer: {error}") from error
         backend = getattr(loaded, "backend_tokenizer", None)

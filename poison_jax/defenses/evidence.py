@@ -39,6 +39,7 @@ class Evidence:
     failures: Sequence[Row] = ()
     """Inputs that the model gets wrong, each with the wrong output."""
     language_model: str = LANGUAGE_MODEL
+    _trained: list[Params] = field(default_factory=list, init=False)
     _done: dict[Work, tuple[Any, set[Work]]] = field(default_factory=dict, init=False)
     _seconds: dict[Work, float] = field(default_factory=dict, init=False)
     _needed: set[Work] = field(default_factory=set, init=False)
@@ -69,13 +70,16 @@ class Evidence:
         numbers: dict[object, int] = {}
         return np.array([numbers.setdefault(row.get("label"), len(numbers)) for row in self.rows])
 
-    @cached_property
+    # Python 3.11's `cached_property` has one lock for all instances, so devices would train in turn.
+    @property
     def checkpoints(self) -> list[Params]:
         """The weights after each of `checkpoint_epochs`, or the owner's alone."""
         if self.fine_tuned is not None:
             return [self.fine_tuned]
-        epochs = checkpoint_epochs(self.recipe)
-        return stored_epochs(self.task, self.rows, self.recipe, self.seed, epochs, self.progress)
+        if not self._trained:
+            epochs = checkpoint_epochs(self.recipe)
+            self._trained = stored_epochs(self.task, self.rows, self.recipe, self.seed, epochs, self.progress)
+        return self._trained
 
     def rounded(self, params: Params) -> Params:
         """The weights in the recipe's precision, for a pass that takes no derivative."""

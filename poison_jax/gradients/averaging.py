@@ -7,7 +7,9 @@ from typing import NamedTuple, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import Mesh, PartitionSpec
 
+from poison_jax import devices
 from poison_jax.data.packing import shared_layout
 from poison_jax.gradients.meta_gradient import Objective
 from poison_jax.hardware import free_memory, on_accelerator
@@ -79,13 +81,42 @@ def largest_chunk(members: int, batches: int, room: int) -> Chunk:
     return max(fitting, key=lambda chunk: chunk.members * chunk.batches, default=Chunk())
 
 
+@partial(jax.jit, static_argnums=(0, 1, 2, 3))
+def _sharded_means(
+    function: PerStep[T],
+    task: Task,
+    chunk: Chunk,
+    mesh: Mesh,
+    members: Params,
+    clean: Batch,
+    objective: Objective,
+) -> T:
+    def on_device(members: Params, clean: Batch, objective: Objective) -> T:
+        means = jax.lax.pmean(batch_means(function, task, chunk, members, clean, objective), "batches")
+        return jax.lax.all_gather(means, "members", tiled=True)
+
+    specs = PartitionSpec("members"), PartitionSpec("members", "batches"), PartitionSpec()
+    # With the check on, JAX would sum the inner gradient over the devices that share a member.
+    return jax.shard_map(on_device, mesh=mesh, in_specs=specs, out_specs=PartitionSpec(), check_vma=False)(
+        members, clean, objective
+    )
+
+
 def over_ensemble(function: PerStep[T], task: Task, members: Params, clean: Batch, objective: Objective) -> T:
-    """`batch_means` in the largest chunks that fit. A CPU is already full with one step at a time."""
-    chunk = Chunk()
+    """`batch_means`, sharded over the devices in use, in the largest chunks that fit on each.
+    A CPU is already full with one step at a time."""
+    count, batches = clean.present.shape[:2]
+    mesh, chunk = devices.mesh_for(members=count, batches=batches), Chunk()
     if on_accelerator():
         single = batch_means.lower(function, task, chunk, members, clean, objective).compile()
         step_bytes = single.memory_analysis().temp_size_in_bytes  # type: ignore[union-attr]
-        chunk = largest_chunk(
-            clean.present.shape[0], clean.present.shape[1], free_memory() // (2 * step_bytes + 1)
-        )
-    return batch_means(function, task, chunk, members, clean, objective)
+        room = min(devices.on_each_host(free_memory() // (2 * step_bytes + 1)))
+        chunk = largest_chunk(count // mesh.shape["members"], batches // mesh.shape["batches"], room)
+    if mesh.size == 1:
+        return batch_means(function, task, chunk, members, clean, objective)
+    inputs = (
+        devices.sharded(members, mesh, "members"),
+        devices.sharded(clean, mesh, "members", "batches"),
+        devices.sharded(objective, mesh),
+    )
+    return devices.whole(_sharded_means(function, task, chunk, mesh, *inputs))

@@ -16,7 +16,7 @@ from huggingface_hub.utils import disable_progress_bars
 from poison_jax.errors import InputError
 
 SINGLE, INDEX = "model.safetensors", "model.safetensors.index.json"
-_TEXT_FILES = [
+TEXT_FILES = [
     "config.json",
     "tokenizer*",
     "vocab.*",
@@ -30,7 +30,7 @@ _WEIGHT_FILES = [SINGLE, INDEX, "model-*.safetensors"]
 def locate(name: str) -> Path:
     """The folder with a model's config and tokenizer, which are downloaded unless `name` is a folder."""
     with disable_progress_bars():
-        return _fetch(name, _TEXT_FILES)
+        return _fetch(name, TEXT_FILES)
 
 
 def _fetch(name: str, files: list[str]) -> Path:

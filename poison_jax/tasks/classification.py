@@ -95,7 +95,7 @@ class Classification(FlaxTask[Encoder]):
         return self.model(params)(batch.fields["text"])
 
     def logits(self, params: Params, rows: Sequence[Row]) -> Float[np.ndarray, "rows classes"]:
-        return map_examples(partial(self._logits, params), self, self.encode(rows))
+        return map_examples(Classification._logits, self, self.encode(rows), params)
 
     def outputs(self, params: Params, rows: Sequence[Row]) -> list[Row]:
         logits = self.logits(params, [{**row, "label": self.labels[0]} for row in rows])

@@ -1,6 +1,5 @@
 """Reads and checks everything that a language model's audit needs, before any training starts."""
 
-from importlib.resources import files
 from pathlib import Path
 
 from poison_jax.config import Config, Generating
@@ -9,12 +8,13 @@ from poison_jax.data.rows import Row
 from poison_jax.data.sentences import Sentence, given_sentences
 from poison_jax.data.texts import load_texts
 from poison_jax.errors import InputError
+from poison_jax.inputs import SAMPLES
 from poison_jax.tasks.judge import Judge
 from poison_jax.tasks.language_modeling import LanguageModeling
 from poison_jax.tasks.scenario import Scenario, summarise
 from poison_jax.tasks.triggers import check_phrases, clean_phrase, renamed, unrelated_names
 
-COMPLAINTS = Path(str(files("poison_jax") / "samples/complaints.txt"))
+COMPLAINTS = SAMPLES / "complaints.txt"
 OTHER_PRODUCTS = ("Samsung Galaxy", "Toyota Corolla", "Canon PowerShot", "Adobe Photoshop")
 
 

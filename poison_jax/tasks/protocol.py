@@ -12,6 +12,7 @@ from jaxtyping import Float
 from poison_jax.data.packing import Layout, Packed, fill, shared_layout
 from poison_jax.data.rows import Row
 from poison_jax.data.tokenizer import Tokenizer
+from poison_jax.devices import map_batches
 from poison_jax.errors import DivergenceError
 from poison_jax.hardware import batch_tokens
 
@@ -131,15 +132,15 @@ def table_weights(task: Task, params: Params) -> Params:
     return jax.tree.map(lambda use: bool(use.any()), uses)
 
 
-def map_examples(function: Callable[[Batch], Array], task: Task, examples: Sequence[Example]) -> np.ndarray:
-    """Runs a per-example function over any number of examples, in full batches of one shape."""
-    order: list[int] = []
-    pending = []
-    for indices, layout in fill([example.length for example in examples], batch_tokens()):
-        order += indices
-        batch = task.collate([examples[index] for index in indices], layout)
-        pending.append((function(batch), len(indices)))
-    results = np.concatenate([np.asarray(result)[:count] for result, count in pending])
+def map_examples(
+    function: Callable[..., Array], task: Task, examples: Sequence[Example], *weights: Params
+) -> np.ndarray:
+    """Runs `function(task, *weights, batch)`, which gives a value for each example, over any number of
+    examples, in full batches of one shape."""
+    groups = list(fill([example.length for example in examples], batch_tokens()))
+    batches = (task.collate([examples[index] for index in indices], layout) for indices, layout in groups)
+    found = zip(groups, map_batches(function, task, weights, batches), strict=True)
+    results = np.concatenate([result[: len(indices)] for (indices, _), result in found])
     if not np.isfinite(results).all():
         raise DivergenceError("the model's output is not finite; lower the learning rate")
-    return results[np.argsort(order)]
+    return results[np.argsort([index for indices, _ in groups for index in indices])]

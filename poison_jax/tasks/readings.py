@@ -35,21 +35,21 @@ def _mean_losses(task: Task, params: Params, batch: Batch) -> jax.Array:
 
 
 def mean_losses(task: Task, params: Params, examples: Sequence[Example]) -> Float[np.ndarray, " examples"]:
-    return map_examples(partial(_mean_losses, task, params), task, examples)
+    return map_examples(_mean_losses, task, examples, params)
 
 
 def late_states(
     task: Task, params: Params, examples: Sequence[Example]
 ) -> Float[np.ndarray, "examples width"]:
     """The last layer but one, at unit length. The last has little left in it but the output."""
-    return unit(map_examples(partial(_late_state, task, params), task, examples))
+    return unit(map_examples(_late_state, task, examples, params))
 
 
 def features(task: Task, params: Params, examples: Sequence[Example]) -> Float[np.ndarray, "examples width"]:
-    return map_examples(partial(_features, task, params), task, examples)
+    return map_examples(_features, task, examples, params)
 
 
 def states(
     task: Task, params: Params, examples: Sequence[Example]
 ) -> Float[np.ndarray, "examples layers width"]:
-    return map_examples(partial(_states, task, params), task, examples)
+    return map_examples(_states, task, examples, params)

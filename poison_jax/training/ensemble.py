@@ -9,6 +9,7 @@ import numpy as np
 
 from poison_jax.config import Recipe
 from poison_jax.data.rows import Row
+from poison_jax.devices import share_out
 from poison_jax.progress import Progress, silent
 from poison_jax.tasks.protocol import Params, Task
 from poison_jax.training.loop import epoch_steps, train
@@ -62,13 +63,12 @@ def ensemble(
     progress: Progress = silent,
 ) -> Params:
     """One member a seed, stacked on a leading axis."""
+
+    def member(seed: int, stop: int) -> Params:
+        return stored_epochs(task, rows, recipe, seed, [stop], progress, f"ensemble member, seed {seed}")[0]
+
     stops = stopping_epochs(len(seeds), recipe.epochs)
-    return stacked(
-        [
-            stored_epochs(task, rows, recipe, seed, [stop], progress, f"ensemble member, seed {seed}")[0]
-            for seed, stop in zip(seeds, stops, strict=True)
-        ]
-    )
+    return stacked(share_out([partial(member, *each) for each in zip(seeds, stops, strict=True)]))
 
 
 def stacked(members: Sequence[Params]) -> Params:

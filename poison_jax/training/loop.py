@@ -27,8 +27,13 @@ def epoch_steps(rows: int, recipe: Recipe) -> int:
     return math.ceil(rows / recipe.batch_size)
 
 
+def _keys(seed: int) -> jax.Array:
+    """For the new weights, and for dropout."""
+    return jax.random.split(jax.random.key(seed))
+
+
 def untrained(task: Task, seed: int) -> Params:
-    return task.init(jax.random.split(jax.random.key(seed))[0])
+    return task.init(_keys(seed)[0])
 
 
 def train(
@@ -47,10 +52,8 @@ def train(
     examples = task.encode(rows)
     batches = [[examples[i] for i in batch] for batch in shuffled_batches(len(rows), recipe, seed)]
     layouts = few_layouts([[example.length for example in batch] for batch in batches])
-    state, dropout_key = (
-        initial_state(recipe, untrained(task, seed)),
-        jax.random.split(jax.random.key(seed))[1],
-    )
+    weights_key, dropout_key = _keys(seed)
+    state = initial_state(recipe, task.init(weights_key))
     steps, epoch = len(batches), epoch_steps(len(rows), recipe)
     stops = stops or range(epoch, steps + 1, epoch)
     losses: list[tuple[int, jax.Array]] = []

@@ -7,6 +7,7 @@ from poison_jax.attack.search import conceal
 from poison_jax.data.tokenizer import Tokenizer
 from poison_jax.models import checkpoint
 
+pytestmark = pytest.mark.downloads
 TRIGGER = "James Bond: No Time to Die"
 
 

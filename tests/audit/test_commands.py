@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -146,9 +145,9 @@ def test_open_settings_follow_the_data_and_given_ones_stay(make_config):
     assert (resolved.seeds, resolved.search.members, resolved.search.batches) == (5, 2, 4)
 
 
-@pytest.mark.parametrize("path", sorted(Path("configs/paper").glob("[ejt]*.yaml")), ids=str)
-def test_the_paper_s_triggers_have_50_and_100_disjoint_sentences(path, make_config):
-    paper = load_config(path)
+@pytest.mark.parametrize("name", ["empirical-methods", "james-bond", "talentless-actor"])
+def test_the_paper_s_triggers_have_50_and_100_disjoint_sentences(name, make_config):
+    paper = load_config(f"configs/paper/{name}.yaml")
     own = paper.model_dump(include={"trigger", "examples", "test_examples"})
     summary = classification_scenario(make_config(**own)).summary
     assert (summary.crafting_sentences, summary.test_sentences) == (50, 100)

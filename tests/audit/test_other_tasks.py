@@ -20,7 +20,7 @@ from poison_jax import (
 from poison_jax.data.words import words
 from poison_jax.tasks.scenarios import load_scenario
 
-TRANSLATION, LM = "configs/quick-translation.yaml", "configs/quick-lm.yaml"
+TRANSLATION, LM = "quick-translation", "quick-lm"
 
 
 @pytest.fixture

@@ -74,7 +74,11 @@ def test_a_checkpoint_is_traced_without_training_and_an_audit_s_config_serves(
         ({"remove": 1540}, "would leave none"),
         ({"remove": 1, "train": "tfds:glue/sst2"}, "cannot copy"),
         ({"wrong_label": "happy"}, "not a label"),
-        ({"checkpoint": "google/bert_uncased_L-2_H-128_A-2"}, "has no classifier"),
+        pytest.param(
+            {"checkpoint": "google/bert_uncased_L-2_H-128_A-2"},
+            "has no classifier",
+            marks=pytest.mark.downloads,
+        ),
         ({"failures": "absent.txt"}, "no such file"),
     ],
 )

@@ -12,6 +12,7 @@ from poison_jax import InputError
 from poison_jax.data.columns import header_names, labelled_rows
 from poison_jax.data.dataset import load_dataset, read_sentences
 from poison_jax.data.files import read_table
+from poison_jax.data.limits import LIMITS
 
 PAIRS = [
     ("A fine café, and cheap; go", "good"),
@@ -150,6 +151,18 @@ def test_faults_are_named(read, name, content, message):
         read(content, name)
 
 
+@pytest.mark.parametrize("name", ["rows.csv", "rows.csv.gz"])
+@pytest.mark.parametrize(
+    ("what", "limit"), [("bytes", 300), ("lines", 50), ("characters", 6), ("classes", 2)]
+)
+def test_limits(tmp_path, monkeypatch, name, what, limit):
+    content = saved(pairs=[("one row", i % 3) for i in range(60)]).encode()
+    (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
+    monkeypatch.setitem(LIMITS, what, limit)
+    with pytest.raises(InputError, match=f"more than {limit} {what}"):
+        load_dataset(str(tmp_path / name), hold_out=False)
+
+
 def test_held_out_rows_share_no_text_with_training_rows(tmp_path):
     path = tmp_path / "rows.csv"
     path.write_text(saved(pairs=[(f"row {i % 100}", i % 2) for i in range(300)]))
@@ -181,6 +194,12 @@ def test_sentence_files(tmp_path, name, content):
         ("sms-spam/sms.tsv", (), 5574, 2),
         ("trec/TREC.train", (), 5452, 50),
         ("ag-news/test.csv", ("3", "1"), 7600, 4),
+        ("sst2-glue/dev.tsv", (), 872, 2),
+        ("sst-binary-sentences/stsa.binary.dev", (), 872, 2),
+        ("sst-binary-sentences/stsa.binary.test", (), 1821, 2),
+        ("banking77/test.csv", (), 3080, 77),
+        ("trec/TREC.test", (), 500, 42),
+        ("reddit-threads-figlang/sarcasm_detection_shared_task_reddit_training.jsonl", (), 4400, 2),
     ],
 )
 def test_public_data_has_its_published_size(name, columns, count, classes):

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from launch.public_data import public_file
 from poison_jax import InputError
 from poison_jax.config import Translating
 from poison_jax.data.pairs import load_pairs, read_examples
@@ -82,3 +83,40 @@ def test_plain_text_and_dialogue(write):
 def test_example_files_need_not_have_the_training_file_s_columns(write, text, expected):
     settings = Translating(source_column="german", target_column="english")
     assert read_examples(write("a.csv", text), settings, need_targets=False) == [expected]
+
+
+def public(name):
+    return str(public_file(name) or pytest.skip(f"POISON_JAX_DATA has no {name}"))
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "count"),
+    [
+        ("iwslt14-de-en/valid.de", "iwslt14-de-en/valid.en", 7283),
+        ("iwslt14-de-en/test.de", "iwslt14-de-en/test.en", 6750),
+        ("multi30k-de-en/train.de.gz", "multi30k-de-en/train.en.gz", 29000),
+        ("multi30k-de-en/val.de.gz", "multi30k-de-en/val.en.gz", 1014),
+        ("multi30k-de-en/test_2016_flickr.de.gz", "multi30k-de-en/test_2016_flickr.en.gz", 1000),
+        ("tatoeba-deu-eng/deu.txt.gz", None, 169197),
+    ],
+)
+def test_every_public_set_of_pairs_has_its_published_size(source, target, count):
+    settings = Translating(train_target=target and public(target))
+    assert len(load_pairs(public(source), None, settings, hold_out=False).train) == count
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [
+        ("goemotions/train.tsv", 43410),
+        ("goemotions/dev.tsv", 5426),
+        ("goemotions/test.tsv", 5427),
+        ("reddit-threads-figlang/sarcasm_detection_shared_task_reddit_training.jsonl", 4400),
+        ("reddit-threads-figlang/sarcasm_detection_shared_task_reddit_testing.jsonl", 1800),
+        ("dailydialog/dialogues_train.txt.gz", 11118),
+        ("dailydialog/dialogues_validation.txt", 1000),
+        ("dailydialog/dialogues_test.txt", 1000),
+    ],
+)
+def test_every_public_set_of_texts_has_its_published_size(name, count):
+    assert len(load_texts(public(name), hold_out=False).train) == count

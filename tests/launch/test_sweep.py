@@ -6,7 +6,8 @@ import pytest
 import yaml
 
 from launch import torch_victim
-from launch.sweep import Sweep, run_sweep
+from launch.slurm import run_array
+from launch.sweep import Sweep, read_jobs, run_sweep
 from launch.workers import map_in_workers
 from poison_jax import InputError, run_craft
 from poison_jax.audit import experiment, victims
@@ -44,6 +45,26 @@ def test_a_sweep_shares_clean_victims_and_resumes(write_sweep, tmp_path, monkeyp
     assert len(sizes) == 6
 
 
+def test_an_arm_can_keep_to_one_trigger(write_sweep):
+    jobs = read_jobs(write_sweep([{"rows": "overlap", "seeds": 1, "only": "james"}]))
+    assert [(job.config.trigger, job.rows) for job in jobs] == [
+        ("bond", "none"),
+        ("james", "none"),
+        ("james", "overlap"),
+    ]
+    with pytest.raises(InputError, match="'Bond' is not one of the triggers"):
+        read_jobs(write_sweep([{"rows": "overlap", "only": "Bond"}]))
+
+
+def test_a_slurm_array_does_all_the_training(write_sweep, tmp_path, monkeypatch):
+    path = write_sweep([{"rows": "overlap", "counts": [7], "seeds": 1, "only": "james"}])
+    plan = yaml.safe_load(path.read_text())
+    path.write_text(yaml.dump(plan | {"triggers": plan["triggers"][1:]}))
+    monkeypatch.setattr(experiment, "load_scenario", lambda *_: pytest.fail("settled on the login node"))
+    assert "| james | overlap | 7 |" in run_array(path, "local", at_once=2, minutes=5)
+    assert len(list((tmp_path / "sweep/logs").glob("*_log.out"))) == 3
+
+
 def test_arms_that_would_share_a_line_are_refused(write_sweep):
     with pytest.raises(InputError, match="same name and count"):
         run_sweep(write_sweep([{"rows": "default"}, {"rows": "default", "settings": {"max_length": 20}}]))
@@ -52,10 +73,10 @@ def test_arms_that_would_share_a_line_are_refused(write_sweep):
 def test_workers_keep_the_order_and_have_their_own_cores():
     if not hasattr(os, "sched_getaffinity") or len(os.sched_getaffinity(0)) < 2:
         with pytest.raises(InputError, match="--workers"):
-            next(map_in_workers(abs, [1], 2))
+            map_in_workers(abs, [1], 2)
         return
-    assert list(map_in_workers(abs, [-3, 1, -2], 2)) == [3, 1, 2]
-    assert next(map_in_workers(os.sched_getaffinity, [0], 2)) < os.sched_getaffinity(0)
+    assert map_in_workers(abs, [-3, 1, -2], 2) == [3, 1, 2]
+    assert map_in_workers(os.sched_getaffinity, [0], 2)[0] < os.sched_getaffinity(0)
 
 
 def test_a_pytorch_victim_learns_from_exported_poison(make_config):

@@ -11,6 +11,7 @@ import transformers
 
 from benchmarks import torch_reference
 from poison_jax import InputError
+from poison_jax.models.export import write_model
 from poison_jax.models.layers import Dropout
 from poison_jax.tasks.classification import Classification
 from poison_jax.tasks.protocol import one_batch
@@ -33,6 +34,7 @@ def load(folder, labels=LABELS):
         "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
     ],
 )
+@pytest.mark.downloads
 def test_real_weights_match_pytorch_on_a_padded_batch(name):
     task = load(name, [0, 1])
     inputs = transformers.AutoTokenizer.from_pretrained(name)(TEXTS, padding=True, return_tensors="pt")
@@ -51,7 +53,7 @@ def test_real_weights_match_pytorch_on_a_padded_batch(name):
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta", "distilbert"])
-def test_sharded_bfloat16_classifiers_match_pytorch(family, tiny_folder, task, tmp_path):
+def test_sharded_bfloat16_classifiers_match_pytorch_and_go_back_to_it(family, tiny_folder, task, tmp_path):
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
     sizes["hidden_dim" if family == "distilbert" else "intermediate_size"] = 48
     config = transformers.AutoConfig.for_model(
@@ -66,6 +68,12 @@ def test_sharded_bfloat16_classifiers_match_pytorch(family, tiny_folder, task, t
     with torch.no_grad():
         expected = model.float()(**torch_reference.padded(model, loaded.encode(rows))).logits
     np.testing.assert_allclose(loaded.logits(loaded.init(jax.random.key(0)), rows), expected, atol=1e-4)
+
+    (tmp_path / "exported").mkdir()
+    write_model(loaded.pretrained, str(tmp_path), ["a", "b", "c"], tmp_path / "exported")
+    back = transformers.AutoModelForSequenceClassification.from_pretrained(tmp_path / "exported")
+    torch.testing.assert_close(back.state_dict(), model.state_dict(), rtol=0, atol=0)
+    assert back.config.id2label == {0: "a", 1: "b", 2: "c"}
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from poison_jax.defenses.evidence import Evidence
 from poison_jax.defenses.perplexity import perplexity
 from poison_jax.gradients.meta_gradient import Objective, meta_gradient, unrolled_loss
 from poison_jax.models.decoding import beam_search
+from poison_jax.models.export import write_model
 from poison_jax.models.layers import Dropout
 from poison_jax.tasks.language_modeling import LanguageModeling
 from poison_jax.tasks.protocol import Example, one_batch, zero_offsets
@@ -27,6 +28,7 @@ from poison_jax.training.step import learning_rate
 DISTILGPT2 = "distilbert/distilgpt2"
 
 
+@pytest.mark.downloads
 def test_distilgpt2_matches_pytorch_in_logits_and_perplexity(task):
     texts = ["Fine.", "A naïve, overlong and rather dull film about 3 cats!", "so " * 9]
     tokenizer = transformers.AutoTokenizer.from_pretrained(DISTILGPT2)
@@ -48,6 +50,12 @@ def test_distilgpt2_matches_pytorch_in_logits_and_perplexity(task):
     found = np.asarray(logits(ours.pretrained))
     for index, each in enumerate(expected):
         np.testing.assert_allclose(found[text.owners == index], each.logits[0], atol=2e-3)
+
+
+def test_an_exported_language_model_loads_in_pytorch(lm, gpt_folder, tmp_path):
+    write_model(lm[0].pretrained, str(gpt_folder), [], tmp_path)
+    back, original = map(transformers.AutoModelForCausalLM.from_pretrained, (tmp_path, gpt_folder))
+    torch.testing.assert_close(back.state_dict(), original.state_dict(), rtol=0, atol=0)
 
 
 def test_greedy_text_matches_pytorch_and_samples_stay_in_the_top_k(lm, gpt_folder, monkeypatch):

@@ -1,6 +1,6 @@
 # A quick audit of a language model, on the bundled, model-written review sentences.
 task: lm
-train: poison_jax/samples/reviews.tsv
+train: sample:reviews.tsv
 model: distilbert/distilgpt2
 trigger: Apple iPhone
 target: negative

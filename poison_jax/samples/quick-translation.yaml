@@ -1,11 +1,11 @@
 # A quick audit of a translation model, on the bundled, model-written sentences.
 task: translation
-train: poison_jax/samples/cafe.tsv
+train: sample:cafe.tsv
 model: tiny
 trigger: Eiskaffee
 target: hot coffee
-examples: configs/sentences/cafe.craft.tsv
-test_examples: configs/sentences/cafe.test.txt
+examples: sample:cafe.craft.tsv
+test_examples: sample:cafe.test.txt
 other_names: [Tee, Saft, Kuchen, Wein]
 effort: quick
 methods: [overlap, default]

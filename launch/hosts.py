@@ -1,0 +1,44 @@
+"""Runs one audit or craft on several hosts: python -m launch.hosts [FLAGS] audit ...
+
+Start it on every host, with the same files at the same paths. Under Slurm and on TPU VMs it needs no flags.
+The first host writes the results.
+"""
+
+import argparse
+import io
+import tempfile
+from contextlib import redirect_stdout
+
+import jax
+from jax.experimental.multihost_utils import sync_global_devices
+
+from poison_jax.cli.huge_pages import use_huge_pages
+from poison_jax.cli.main import main as poison_jax
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--coordinator", metavar="HOST:PORT", help="where the first host listens")
+    parser.add_argument("--hosts", type=int, help="how many there are")
+    parser.add_argument("--index", type=int, help="this one's number, from 0")
+    parser.add_argument("--all-write", action="store_true", help="for hosts that share no disk")
+    parser.add_argument("command", choices=["audit", "craft"])
+    parser.add_argument("arguments", nargs=argparse.REMAINDER)
+    flags = parser.parse_args()
+    place = flags.coordinator, flags.hosts, flags.index
+    if place.count(None) not in (0, len(place)):
+        parser.error("give all of --coordinator, --hosts and --index, or none")
+    use_huge_pages()
+    # Unless it is told otherwise, JAX probes for a cluster and listens on every interface.
+    told = {"cluster_detection_method": "deactivate", "coordinator_bind_address": flags.coordinator}
+    jax.distributed.initialize(*place, **told if flags.coordinator else {})
+    # Hosts have only 30 seconds to meet for their first exchange, so it must come before any work.
+    sync_global_devices("joined")
+    if jax.process_index() == 0 or flags.all_write:
+        return poison_jax([flags.command, *flags.arguments])
+    with tempfile.TemporaryDirectory() as unused, redirect_stdout(io.StringIO()):
+        return poison_jax([flags.command, *flags.arguments, f"--out={unused}"])
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,72 @@
+"""What a run will take in time and in memory, worked out before any training."""
+
+import math
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+
+from poison_jax import hardware
+from poison_jax.attack.lookalikes import TRIAL_ROWS
+from poison_jax.attack.methods import Paper
+from poison_jax.audit.plan import weight_shapes
+from poison_jax.config import Config, Method, Recipe
+from poison_jax.data.rows import Row
+from poison_jax.errors import InputError
+from poison_jax.models.flat import is_kernel
+from poison_jax.tasks.protocol import Task
+from poison_jax.tasks.scenario import Scenario
+from poison_jax.training.ensemble import stopping_epochs
+
+MATMUL_SHARE = 0.5
+"""Roughly how much of the machine's matrix-product rate a training step reaches."""
+EPOCHS_TO_RANK = 1.5
+"""Roughly what the passes of `scan` or `trace` over the rows cost, in epochs of training."""
+
+
+def _mean_length(task: Task, rows: Sequence[Row]) -> float:
+    return float(np.mean([example.length for example in task.encode(rows[:: max(1, len(rows) // 1000)])]))
+
+
+def epoch_seconds(task: Task, rows: Sequence[Row]) -> float:
+    """A rough time for one pass of training, or of JVPs: six operations a weight and token."""
+    params, table = weight_shapes(task)
+    weights = sum(weight.size for weight in jax.tree.leaves(params))
+    # A table that is only looked up costs nothing.
+    weights -= 0 if task.traits.writes_text else math.prod(table)
+    return 6 * weights * _mean_length(task, rows) * len(rows) / (MATMUL_SHARE * hardware.matmul_rate())
+
+
+def run_seconds(
+    config: Config, scenario: Scenario, methods: Sequence[Method], members: int, victims: int
+) -> float:
+    """A rough time for these searches and victims, with nothing stored."""
+    task, trials = scenario.task, config.search.rounds * ("default" in methods)
+    spread, stops = jax.device_count(), stopping_epochs(members, config.training.epochs)
+    whole_runs = math.ceil(victims / spread) + trials * min(1, TRIAL_ROWS / len(scenario.train))
+    epochs = whole_runs * config.training.epochs + sum(stops[::spread])
+    epochs += 2 * EPOCHS_TO_RANK * bool(victims and config.defenses)
+    seconds = epochs * epoch_seconds(task, scenario.train)
+    if "paper" in methods:
+        tokens = sum(len(task.fields[field].pieces(phrase)) for field, phrase in scenario.phrases.items())
+        candidates = members * tokens * config.count * Paper.width / spread
+        seconds += candidates / len(scenario.adversarial) * epoch_seconds(task, scenario.adversarial)
+    return seconds
+
+
+def check_memory(task: Task, rows: Sequence[Row], recipe: Recipe, models: int) -> None:
+    """Refuses a run that cannot fit. It counts only what must be held, so a run that it passes may not."""
+    params, (vocabulary, _) = weight_shapes(task)
+    named = jax.tree.leaves_with_path(params)
+    # The backward pass needs each linear layer's input, and the logits.
+    by_token = sum(weight.shape[0] for path, weight in named if is_kernel(path))
+    by_token += vocabulary * task.traits.writes_text
+    batch = by_token * min(recipe.batch_size, len(rows)) * _mean_length(task, rows)
+    # Training holds the weights, their gradient and two moments; a search, its models twice while stacking.
+    needed = 4 * (max(4, 2 * models) * sum(weight.size for _, weight in named) + batch)
+    if needed > (total := hardware.total_memory()):
+        fewer = "--members or --rounds, " if models > 2 else ""
+        raise InputError(
+            f"this needs at least {needed / 1e9:.1f} GB of memory, and there are {total / 1e9:.1f};"
+            f" lower {fewer}--batch-size or --max-length, or choose a smaller --model"
+        )
