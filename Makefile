@@ -8,7 +8,7 @@ SYNC := $(UV) sync --locked --inexact --python .tools/bin/python
 install: .venv/.installed
 
 demo: .venv/.installed
-	$(BIN)/poison-jax audit configs/demo.yaml
+	$(BIN)/poison-jax audit demo
 
 test: .venv/.development
 	$(BIN)/pytest -n 2 --dist loadfile
@@ -19,7 +19,7 @@ lint: .venv/.development
 	$(BIN)/mypy
 
 bench: .venv/.development
-	$(BIN)/python -m benchmarks.throughput
+	$(BIN)/python -m benchmarks.throughput $(FLAGS)
 
 $(UV):
 	$(PYTHON) -m venv .tools

@@ -1,150 +1,108 @@
-"""Candidates and meta-gradients a second, beside the paper's procedure in PyTorch: make bench
+"""Throughput beside PyTorch and gensim: make bench [FLAGS="..."]
 
-Both sides get the same float32 weights, clean batch, adversarial sentences and candidates. Their
-outputs are compared before anything is timed. The last line is JSON: PyTorch's time over ours.
+Both sides get the same float32 weights, inputs and cores, and their outputs are compared before anything is
+timed. The last line is JSON: each peer's time over ours.
 """
 
+import argparse
 import json
-import statistics
+import os
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Sequence
-from functools import partial
-from importlib.resources import files
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import jax
-import numpy as np
 import torch
 import transformers
-from scipy.stats import spearmanr
 
-from benchmarks import torch_reference as peer
-from launch.public_data import VARIABLE, public_file
+from benchmarks import training_race
+from benchmarks.further import FURTHER
+from benchmarks.race import HEADINGS, Contestant, race
+from benchmarks.search_race import LITERAL, OURS, SearchRace
+from benchmarks.workload import Workload, save_model, sentences
+from launch.prepare_data import MODEL
+from launch.sweep_report import markdown_table
 from poison_jax import hardware
 from poison_jax.cli.huge_pages import use_huge_pages
-from poison_jax.data.dataset import load_dataset
-from poison_jax.gradients.alignment import alignment
-from poison_jax.gradients.averaging import over_ensemble, stack_batches
-from poison_jax.gradients.meta_gradient import Objective, adversarial_direction, meta_gradient
-from poison_jax.models import checkpoint
-from poison_jax.tasks.classification import Classification
-from poison_jax.tasks.protocol import Example, map_examples, one_batch
 
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-BATCH, ROWS, CANDIDATES, RATE = 32, 50, 50, 1e-2
-PEER_CANDIDATES, REPEATS = 8, 5
-
-
-def _data_file() -> str:
-    if path := public_file("sst2-glue/train.tsv"):
-        return str(path)
-    print(f"{VARIABLE} holds no sst2-glue/train.tsv, so the bundled sample is used.")
-    return str(files("poison_jax") / "samples/reviews.tsv")
+POISON_ROWS, TRAINING_STEPS = 50, 16
+PEERS = {
+    "candidates_vs_literal": ("candidates", LITERAL),
+    "candidates_vs_torch": ("candidates", "torch."),
+    "meta_gradient_vs_literal": ("meta-gradients", LITERAL),
+    "meta_gradient_vs_torch": ("meta-gradients", "torch."),
+    "training_vs_torch": ("training rows", training_race.TRANSFORMERS),
+}
+"""Each ratio's work, and how the names of its peers start."""
 
 
-def _candidates(row: Example, rng: np.random.Generator) -> list[Example]:
-    first, _, *rest = row.fields["text"]
-    return [
-        Example({"text": [first, int(t), *rest]}, row.label) for t in rng.integers(2000, 20000, CANDIDATES)
-    ]
-
-
-def _timed(function: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = jax.block_until_ready(function())
-    return time.perf_counter() - start, result
-
-
-def _require(agrees: bool, finding: str) -> None:
-    print(finding)
-    if not agrees:
-        raise SystemExit("the two sides disagree, so timing them would mean nothing")
+def ratios(timed: Sequence[Contestant]) -> dict[str, float]:
+    """Each against the fastest of its peers."""
+    ours = {each.work: each.rate for each in timed if each.name == OURS}
+    return {
+        ratio: round(ours[work] / max(c.rate for c in timed if c.work == work and c.name.startswith(peer)), 2)
+        for ratio, (work, peer) in PEERS.items()
+    }
 
 
 def _word_vector_ratio() -> dict[str, float]:
     """In a process of its own, which keeps to two cores."""
+    command = [sys.executable, "-m", "benchmarks.cbow_time"]
     *lines, last = subprocess.check_output(
-        [sys.executable, "-m", "benchmarks.cbow_time"], text=True
+        command, text=True, env=os.environ | {"JAX_PLATFORMS": "cpu"}
     ).splitlines()
-    print(*lines, sep="\n")
+    print(*lines, sep="\n", flush=True)
     return json.loads(last)
 
 
+def _flags() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default=MODEL, help="such as FacebookAI/roberta-base")
+    parser.add_argument("--random-weights", action="store_true", help="in MiniLM's shape, with no download")
+    parser.add_argument("--also", nargs="+", choices=list(FURTHER), default=[], help="further rows")
+    parser.add_argument("--skip", nargs="+", choices=["cbow", "compile", "peers"], default=[])
+    parser.add_argument("--repeats", type=int, choices=range(1, 100), default=5, metavar="N")
+    return parser.parse_args()
+
+
 def main() -> None:
+    flags = _flags()
     use_huge_pages()
-    cbow = _word_vector_ratio()
+    found = {} if "cbow" in flags.skip else _word_vector_ratio()
     transformers.logging.set_verbosity_error()
-    torch.manual_seed(0)
-    data, rng = load_dataset(_data_file()), np.random.default_rng(0)
+    transformers.logging.disable_progress_bar()
+    jax.config.update("jax_default_matmul_precision", "highest")
     with tempfile.TemporaryDirectory() as folder:
-        source = checkpoint.locate(MODEL)
-        peer.load(MODEL, 2, id2label=dict(enumerate(map(str, data.labels)))).save_pretrained(folder)
-        transformers.AutoTokenizer.from_pretrained(source).save_pretrained(folder)
-        task = Classification.load(str(Path(folder)), data.labels)
-        eager, fused = peer.load(folder, 2), peer.load(folder, 2, "sdpa")
-    drawn = [data.train[i] for i in rng.choice(len(data.train), BATCH + ROWS, replace=False)]
-    clean = task.encode(drawn[:BATCH])
-    poison = task.encode([{**row, "label": data.labels[1]} for row in drawn[BATCH:]])
-    candidates = [_candidates(row, rng) for row in poison]
-    params = task.init(jax.random.key(0))
-    members, batches = jax.tree.map(lambda w: w[None], params), stack_batches(task, [clean], 1)
-    adversarial = peer.padded(eager, poison)
-
-    def unrolled(function: Any, rows: Sequence[Example]) -> Any:
-        objective = Objective(one_batch(task, rows), one_batch(task, poison), RATE)
-        return over_ensemble(function, task, members, batches, objective)
-
-    def our_scores(count: int) -> np.ndarray:
-        direction = jax.tree.map(lambda v: v[0], unrolled(adversarial_direction, poison[:count]))
-        flat = [candidate for row in candidates[:count] for candidate in row]
-        return map_examples(partial(alignment, task, params, direction), task, flat)
-
-    def peer_scores() -> list[float]:
-        steps = (peer.padded(fused, [c, *clean]) for c in candidates[0][:PEER_CANDIDATES])
-        return [peer.unrolled_loss(fused, step, adversarial, RATE) for step in steps]
-
-    def peer_meta_gradient() -> np.ndarray:
-        return peer.meta_gradient(eager, peer.padded(eager, [poison[0], *clean]), adversarial, RATE)
-
-    jobs: dict[str, tuple[int, Callable[[], Any]]] = {
-        "candidates, PyTorch": (PEER_CANDIDATES, peer_scores),
-        "candidates, ours, one row": (CANDIDATES, partial(our_scores, 1)),
-        "candidates, ours": (ROWS * CANDIDATES, partial(our_scores, ROWS)),
-        "meta-gradients, PyTorch": (1, peer_meta_gradient),
-        "meta-gradients, ours, one row": (1, partial(unrolled, meta_gradient, poison[:1])),
-        "meta-gradients, ours": (ROWS, partial(unrolled, meta_gradient, poison)),
-    }
-    first = {name: _timed(job) for name, (_, job) in jobs.items()}
-    rank = spearmanr(
-        -first["candidates, ours, one row"][1][:PEER_CANDIDATES], first["candidates, PyTorch"][1]
-    )[0]
-    _require(rank > 0.95, f"Rank correlation of candidate scores: {rank:.3f}")
-    ours = np.asarray(first["meta-gradients, ours, one row"][1]["text"])[0, 0, : poison[0].length]
-    theirs = first["meta-gradients, PyTorch"][1][0, : poison[0].length]
-    error = np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
-    _require(bool(error < 1e-3), f"Relative error of the meta-gradient: {error:.1e}")
-
-    runs = [{name: _timed(job)[0] for name, (_, job) in jobs.items()} for _ in range(REPEATS)]
-    rates = {name: count / statistics.median(run[name] for run in runs) for name, (count, _) in jobs.items()}
-    square = torch.ones(1024, 1024)
-    peer_matmul = 2 * 1024**3 / min(_timed(partial(torch.matmul, square, square))[0] for _ in range(10))
-    print(f"{MODEL}; ours on {hardware.describe()}, PyTorch on {torch.get_num_threads()} CPU threads")
-    print(f"Matrix products: JAX {hardware.matmul_rate() / 1e9:.0f}, PyTorch {peer_matmul / 1e9:.0f} GFLOP/s")
-    print(f"Mean row length: {np.mean([example.length for example in poison]):.1f} tokens")
-    for name, rate in rates.items():
-        print(f"{name:32}{rate:9.2f} a second   (first call, with compilation: {first[name][0]:.1f} s)")
-    ratios = {
-        f"{kind.replace('-', '_')}{suffix}_vs_literal": round(
-            rates[f"{kind}, {ours}"] / rates[f"{kind}, PyTorch"], 1
-        )
-        for kind in ("candidates", "meta-gradients")
-        for ours, suffix in (("ours", ""), ("ours, one row", "_one_row"))
-    }
-    print(json.dumps(ratios | cbow))
+        os.environ["POISON_JAX_CACHE"] = os.environ["TORCHINDUCTOR_CACHE_DIR"] = folder
+        data = sentences()
+        save_model(None if flags.random_weights else flags.model, data, Path(folder, "model"))
+        work, timed = Workload(Path(folder, "model"), data), []
+        ceiling = hardware.matmul_rate()
+        if "peers" not in flags.skip:
+            if hardware.on_accelerator() and work.device.type == "cpu":
+                raise SystemExit(
+                    "JAX has an accelerator and PyTorch none; install its CUDA build, or --skip peers"
+                )
+            timed += SearchRace(work, POISON_ROWS).contestants("compile" not in flags.skip)
+            timed += training_race.contestants(work, TRAINING_STEPS)
+        timed += [contestant for name in flags.also for contestant in FURTHER[name](work)]
+        race(timed, flags.repeats)
+    ceiling = max(ceiling, hardware.matmul_rate())
+    theirs = (
+        torch.cuda.get_device_name() if work.device.type == "cuda" else f"{torch.get_num_threads()} threads"
+    )
+    print(
+        f"{'Random weights' if flags.random_weights else flags.model}; ceiling {ceiling / 1e9:,.0f} GFLOP/s"
+    )
+    print(f"JAX {jax.__version__} on {hardware.describe()}; PyTorch {torch.__version__} on {theirs}")
+    if work.device.type == "cuda":
+        peaks = jax.local_devices()[0].memory_stats()["peak_bytes_in_use"], torch.cuda.max_memory_allocated()
+        print(f"Peak device memory: JAX {peaks[0] / 1e9:.1f} GB, PyTorch {peaks[1] / 1e9:.1f} GB")
+    rows = (each.row(ceiling) for each in sorted(timed, key=lambda each: each.work))
+    print(markdown_table(HEADINGS, rows))
+    print(json.dumps(({} if "peers" in flags.skip else ratios(timed)) | found))
 
 
 if __name__ == "__main__":

@@ -21,11 +21,12 @@ def padded(model: Any, examples: Sequence[Example]) -> dict[str, Any]:
     """A batch padded to its longest row."""
     tokens = [torch.tensor(example.fields["text"]) for example in examples]
     pad = torch.nn.utils.rnn.pad_sequence
-    return {
+    batch = {
         "input_ids": pad(tokens, batch_first=True, padding_value=model.config.pad_token_id),
         "attention_mask": pad([torch.ones_like(row) for row in tokens], batch_first=True),
         "labels": torch.tensor([example.label for example in examples]),
     }
+    return {name: tensor.to(model.device) for name, tensor in batch.items()}
 
 
 def _stepped_loss(model: Any, loss: Any, adversarial: dict[str, Any], rate: float, second_order: bool) -> Any:
@@ -50,6 +51,5 @@ def meta_gradient(model: Any, training: dict[str, Any], adversarial: dict[str, A
     hook = model.get_input_embeddings().register_forward_hook(lambda _, __, out: looked_up.append(out))
     loss = model(**training).loss
     hook.remove()
-    return torch.autograd.grad(_stepped_loss(model, loss, adversarial, rate, second_order=True), looked_up)[
-        0
-    ].numpy()
+    stepped = _stepped_loss(model, loss, adversarial, rate, second_order=True)
+    return torch.autograd.grad(stepped, looked_up)[0].cpu().numpy()

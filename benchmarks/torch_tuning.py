@@ -1,0 +1,75 @@
+"""Ways of making a PyTorch function fast. Which one wins depends on the machine, so all are timed."""
+
+import shutil
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.utils._pytree import tree_leaves
+
+Function = Callable[..., Any]
+
+
+def _onednn(a: torch.Tensor, b: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+    """PyTorch multiplies float32 with MKL, which on AMD CPUs runs at half the rate of its own oneDNN."""
+    return torch.ops.mkldnn._linear_pointwise(a, b.T, bias, "none", [], "")
+
+
+def _keep_factors(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+    ctx.save_for_backward(*inputs[:2])
+
+
+def _gradients(ctx: Any, upstream: Any) -> tuple[Any, ...]:
+    a, b = ctx.saved_tensors
+    of_bias = upstream.sum(0) if any(ctx.needs_input_grad[2:]) else None
+    return product(upstream, b.T), product(upstream.T, a).T, of_bias
+
+
+product = torch.library.custom_op("benchmarks::product", _onednn, mutates_args=())
+product.register_fake(lambda a, b, bias=None: a.new_empty(len(a), b.shape[1]))
+product.register_autograd(_gradients, setup_context=_keep_factors)
+
+
+def has_onednn(device: torch.device) -> bool:
+    return device.type == "cpu" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+
+
+def with_onednn(model: Any) -> Any:
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.Linear):
+            layer.forward = lambda x, own=layer: product(x.flatten(0, -2), own.weight.T, own.bias).unflatten(
+                0, x.shape[:-1]
+            )
+    return model
+
+
+def _traced(onednn: bool, compiled: bool, function: Function) -> Function:
+    """Traces once for each shape, as JAX does. That also drops every derivative that is not used."""
+    swaps = {
+        torch.ops.aten.mm.default: product,
+        torch.ops.aten.addmm.default: lambda bias, a, b: product(a, b, bias),
+    }
+    graphs: dict[object, Function] = {}
+
+    def run(*inputs: Any) -> Any:
+        shapes = tuple(leaf.shape for leaf in tree_leaves(inputs))
+        if shapes not in graphs:
+            graph = make_fx(partial(function), swaps if onednn else None)(*inputs)
+            graph.graph.eliminate_dead_code()
+            graph.recompile()
+            graphs[shapes] = torch.compile(graph, dynamic=False) if compiled else graph
+        with torch.no_grad():
+            return graphs[shapes](*inputs)
+
+    return run
+
+
+def tunings(device: torch.device, compiling: bool) -> dict[str, Callable[[Function], Function]]:
+    ways = {"torch.func": (False, False)}
+    if has_onednn(device):
+        ways["torch.func, oneDNN"] = (True, False)
+    if compiling and shutil.which("c++"):
+        ways["torch.compile" + (", oneDNN" if has_onednn(device) else "")] = (has_onednn(device), True)
+    return {name: partial(_traced, *way) for name, way in ways.items()}

@@ -1,0 +1,63 @@
+"""Training steps with dropout, clipping and AdamW, on the same uniformly random batches."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import torch
+
+from benchmarks.race import Contestant, require
+from benchmarks.search_race import OURS
+from benchmarks.torch_reference import padded
+from benchmarks.torch_tuning import has_onednn, with_onednn
+from benchmarks.workload import Workload
+from poison_jax import Recipe
+from poison_jax.data.packing import few_layouts
+from poison_jax.tasks.protocol import Example, Task, one_batch
+from poison_jax.training.step import initial_state, train_step
+
+RECIPE, TRANSFORMERS = Recipe(), "transformers"
+Batches = Sequence[Sequence[Example]]
+
+
+def our_training(task: Task, batches: Batches, steps: int) -> Callable[[], Any]:
+    """The first `steps` batches, in the layouts that a run over all of them would use."""
+    layouts = few_layouts([[example.length for example in batch] for batch in batches])
+    key = jax.random.key(0)
+    state = initial_state(RECIPE, task.init(key))
+
+    def run() -> Any:
+        nonlocal state
+        for batch, layout in zip(batches[:steps], layouts, strict=False):
+            state, _ = train_step(task, RECIPE, state, task.collate(batch, layout), key, 10_000)
+        return state
+
+    return run
+
+
+def _their_training(model: Any, batches: Batches) -> Callable[[], None]:
+    optimizer = torch.optim.AdamW(model.train().parameters(), RECIPE.learning_rate, fused=True)
+
+    def run() -> None:
+        for batch in batches:
+            model(**padded(model, batch)).loss.backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), RECIPE.clip, foreach=True)
+            optimizer.step()
+            optimizer.zero_grad()
+
+    return run
+
+
+def contestants(work: Workload, steps: int) -> list[Contestant]:
+    batches = [work.draw(RECIPE.batch_size) for _ in range(10 * steps)]
+    size = steps * RECIPE.batch_size, 3 * sum(map(work.forward_operations, batches[:steps]))
+    made = [Contestant("training rows", OURS, our_training(work.task, batches, steps), *size)]
+    ours = float(jax.jit(work.task.losses)(work.params, one_batch(work.task, batches[0])).mean())
+    peers = {TRANSFORMERS: work.peer("sdpa")}
+    if has_onednn(work.device):
+        peers[f"{TRANSFORMERS}, oneDNN"] = with_onednn(work.peer("sdpa"))
+    for name, model in peers.items():
+        theirs = model(**padded(model, batches[0])).loss.item()
+        require(abs(theirs - ours) < 1e-4, f"{name}: first loss {theirs:.5f} against our {ours:.5f}")
+        made.append(Contestant("training rows", name, _their_training(model, batches[:steps]), *size))
+    return made

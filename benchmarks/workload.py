@@ -1,0 +1,70 @@
+"""The model and the rows that both sides of a benchmark get."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import tokenizers
+import torch
+import transformers
+
+from benchmarks import torch_reference
+from launch.public_data import VARIABLE, public_file
+from poison_jax import hardware
+from poison_jax.data.dataset import Dataset, load_dataset
+from poison_jax.inputs import SAMPLES
+from poison_jax.models import checkpoint
+from poison_jax.tasks.classification import Classification
+from poison_jax.tasks.protocol import Example
+
+MINILM = {"hidden_size": 384, "num_hidden_layers": 6, "intermediate_size": 1536}
+
+
+def sentences() -> Dataset:
+    path = public_file("sst2-glue/train.tsv")
+    if not path:
+        print(f"{VARIABLE} holds no sst2-glue/train.tsv, so the bundled sample is used.")
+    return load_dataset(str(path or SAMPLES / "reviews.tsv"))
+
+
+def save_model(name: str | None, data: Dataset, folder: Path) -> None:
+    """With a new head. With no name: random weights in MiniLM's shape, and the rows' own vocabulary."""
+    torch.manual_seed(0)
+    labels: dict[str, Any] = {"id2label": dict(enumerate(map(str, data.labels)))}
+    if name:
+        torch_reference.load(name, 2, **labels).save_pretrained(folder)
+        transformers.AutoTokenizer.from_pretrained(checkpoint.locate(name)).save_pretrained(folder)
+        return
+    transformers.BertForSequenceClassification(transformers.BertConfig(**MINILM, **labels)).save_pretrained(
+        folder
+    )
+    pieces = tokenizers.BertWordPieceTokenizer()
+    pieces.train_from_iterator((row["text"] for row in data.train), show_progress=False)
+    pieces.save_model(str(folder))
+
+
+class Workload:
+    def __init__(self, folder: Path, data: Dataset) -> None:
+        self.folder, self.data, self.rng = folder, data, np.random.default_rng(0)
+        self.task = Classification.load(str(folder), data.labels)
+        self.params = self.task.init(jax.random.key(0))
+        self.device = torch.device(
+            "cuda" if hardware.on_accelerator() and torch.cuda.is_available() else "cpu"
+        )
+
+    def peer(self, attention: str) -> Any:
+        return torch_reference.load(str(self.folder), len(self.data.labels), attention).to(self.device)
+
+    def draw(self, count: int, **fields: object) -> list[Example]:
+        chosen = self.rng.choice(len(self.data.train), count, replace=False)
+        return self.task.encode([{**self.data.train[index], **fields} for index in chosen])
+
+    def forward_operations(self, examples: Sequence[Example]) -> float:
+        """In the products with weights that a forward pass needs. Padding and attention earn nothing."""
+        spec = self.task.spec
+        layer, keys_and_values = 4 * spec.width**2 + 2 * spec.width * spec.hidden, 2 * spec.width**2
+        by_token = (spec.depth - 1) * layer + keys_and_values
+        by_row = layer - keys_and_values + spec.width * (spec.width + spec.classes)
+        return 2.0 * sum(by_token * example.length + by_row for example in examples)

@@ -1,0 +1,39 @@
+import pytest
+
+from benchmarks import training_race
+from benchmarks.race import Contestant, race
+from benchmarks.search_race import LITERAL, OURS, SearchRace
+from benchmarks.throughput import PEERS, ratios
+from benchmarks.torch_packed import PackedClassifier
+from benchmarks.workload import Workload
+from poison_jax.tasks.protocol import Example
+
+
+@pytest.fixture(scope="module")
+def work(tiny_folder, sample):
+    return Workload(tiny_folder, sample)
+
+
+def test_every_peer_computes_what_we_do_and_a_wrong_one_stops_the_run(work, monkeypatch):
+    search = SearchRace(work, 2)
+    timed = search.contestants(compiling=False) + training_race.contestants(work, 1)
+    race(timed, 1)
+    assert ratios(timed).keys() == PEERS.keys()
+    right = PackedClassifier.alignment
+    monkeypatch.setattr(PackedClassifier, "alignment", lambda *inputs: 1.01 * right(*inputs))
+    with pytest.raises(SystemExit, match="disagree"):
+        search.contestants(compiling=False)
+
+
+def test_a_ratio_is_against_the_fastest_peer_s_median():
+    seconds = {OURS: [1, 2, 9], "torch.func": [8], "torch.compile": [6], LITERAL: [50], "transformers": [3]}
+    works = {work for work, _ in PEERS.values()}
+    timed = [
+        Contestant(work, name, print, 1, times=times) for work in works for name, times in seconds.items()
+    ]
+    assert list(ratios(timed).values()) == [25, 3, 25, 3, 1.5]
+
+
+def test_operations_are_counted_for_real_tokens_only(work):
+    by_token, by_row = 6 * 32 * 32 + 2 * 32 * 64, 3 * 32 * 32 + 2 * 32 * 64 + 32 * 2
+    assert work.forward_operations([Example({"text": [1] * 5}, 0)]) == 2 * (5 * by_token + by_row)
