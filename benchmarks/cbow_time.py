@@ -25,7 +25,7 @@ MATCHED = ["QVEC", *RATINGS]
 
 def _train(name: str, corpus: Path, out: Path) -> Cost:
     if name == PEER:
-        return measure_module(["benchmarks.gensim_reference", str(corpus), str(out)])
+        return measure_module(["benchmarks.gensim_reference", str(corpus), str(out)], {})
     with tempfile.TemporaryDirectory() as cache:
         flags = [f"--corpus={corpus}", f"--out={out}", *OURS[name]]
         return measure(["cbow", "train", *flags], Path(cache), Path(cache, "compiled"))
