@@ -5,6 +5,7 @@ XLA spreads a small model's step over cores poorly, so separate victims finish s
 
 import multiprocessing
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -18,8 +19,17 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def _take_cores(shares: "SimpleQueue[list[int]]") -> None:
+def _end_with_parent() -> None:
+    """A pool's workers would outlive a parent that is killed, and keep their memory for ever."""
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
+
+
+def _start_worker(shares: "SimpleQueue[list[int]]") -> None:
     os.sched_setaffinity(0, shares.get())
+    threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
 def map_in_workers(
@@ -35,5 +45,5 @@ def map_in_workers(
     shares: SimpleQueue[list[int]] = context.SimpleQueue()
     for worker in range(workers):
         shares.put(cores[worker::workers])
-    with ProcessPoolExecutor(workers, context, _take_cores, (shares,)) as pool:
+    with ProcessPoolExecutor(workers, context, _start_worker, (shares,)) as pool:
         return [result for _, result in zip(progress(jobs, name), pool.map(function, jobs), strict=True)]

@@ -15,7 +15,11 @@ Pair = tuple[str, str, float]
 
 _FEATURES = TypeAdapter(dict[str, Annotated[float, Field(allow_inf_nan=False)]])
 # A comma is a decimal mark only where it is not the separator.
-_PAIR = re.compile(r"([^\s,;]+)[\s,;]+([^\s,;]+)(?:\s*,\s*(-?\d+\.?\d*)|[\s;]+(-?\d+[.,]?\d*))[\s,;]*")
+_PAIR = re.compile(
+    r"([^\s,;]+)[\s,;]+([^\s,;]+)"
+    r"(?:\s*,\s*(-?\d+\.?\d*(?:[eE][-+]?\d+)?)|[\s;]+(-?\d+[.,]?\d*(?:[eE][-+]?\d+)?))[\s,;]*"
+)
+_THREE_CELLS = re.compile(r"([\t,;]).*\1")
 
 
 def read_oracle(path: Path) -> Oracle:
@@ -36,13 +40,16 @@ def read_oracle(path: Path) -> Oracle:
 
 
 def read_pairs(path: Path) -> list[Pair]:
-    """Each line is two words and a rating. Lines above the first such are a title or a header."""
-    table, pairs = read_lines(path), list[Pair]()
-    for index, (line,) in enumerate(table.records):
-        if match := _PAIR.fullmatch(line.replace('"', "")):
+    """Each line is two words and a rating. A title and a header may stand above them."""
+    table, pairs, headed = read_lines(path), list[Pair](), False
+    for index, (written,) in enumerate(table.records):
+        line = written.replace('"', "").strip(",;")
+        is_row = _THREE_CELLS.search(line)
+        if match := _PAIR.fullmatch(line):
             pairs.append((match[1], match[2], float((match[3] or match[4]).replace(",", "."))))
-        elif pairs and line.strip(",;"):
-            raise InputError(f"{table.where(index)}: expected two words and a rating")
+        elif line and (pairs or (is_row and (headed or line[-1].isdigit()))):
+            raise InputError(f"{table.where(index)}: expected two words and a rating, and nothing else")
+        headed = headed or bool(is_row)
     if not pairs:
         raise InputError(f"{path} has no line of two words and a rating")
     return pairs

@@ -1,5 +1,6 @@
 """The entry point: settings in, one public function, a summary out."""
 
+import io
 import sys
 
 import poison_jax
@@ -34,6 +35,8 @@ def _run(command: str, config: Settings) -> None:
 
 def main(arguments: list[str] | None = None) -> int:
     """Runs `arguments`, or else this process's own."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         flags = parse(arguments)
         if "act" in flags:

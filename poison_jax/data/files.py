@@ -62,13 +62,16 @@ def _table_bytes(path: Path) -> bytes:
 
 def decode(data: bytes, path: Path) -> tuple[str, str]:
     """The text, and the encoding that gives the same bytes back."""
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         data,
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         threshold=10.0,
         steps=1,
         chunk_size=len(data),
-    ).best()
+        preemptive_behaviour=False,
+    )
+    # Nearly any bytes are valid Windows-1252, and a few Chinese words can even look likelier in it.
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None or "\0" in str(match):
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
     if match.encoding == "cp1252" and (garbled := _GARBLED.search(str(match))):

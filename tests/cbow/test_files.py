@@ -7,6 +7,7 @@ from gensim.models import KeyedVectors
 from poison_jax.cbow import Vectors, read_vectors, write_vectors
 from poison_jax.cbow.corpus import BREAK, read_corpus
 from poison_jax.cbow.references import read_oracle, read_pairs
+from poison_jax.cli.main import main
 from poison_jax.data import files
 from poison_jax.errors import InputError
 
@@ -99,7 +100,11 @@ def test_broken_vectors_say_why(tmp_path, name, text, message):
 
 @pytest.mark.parametrize(
     "text",
-    ["a\tb\t1.5\r\nc\td\t2\r\n", "Ratings\n\nWord 1,Word 2,Mean\na,b,1.5\n,,\nc,d,2", 'a;b;1,5\n"c";"d";2'],
+    [
+        "a\tb\t1.5\r\nc\td\t2\r\n",
+        "Ratings\n\nWord 1,Word 2,Mean\na,b,1.5\n,,\nc,d,2",
+        'a;b;0,15E+01\n"c";"d";2',
+    ],
 )
 def test_ratings_as_people_save_them(tmp_path, text):
     (tmp_path / "r").write_text(text)
@@ -108,9 +113,30 @@ def test_ratings_as_people_save_them(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("read", "text"),
-    [(read_pairs, "a b 1\nc d"), (read_pairs, "a,b,1\nc,d,7,5"), (read_oracle, 'a\t{"x": 1}\nc d')],
+    [
+        (read_pairs, "a b 1\nc d"),
+        (read_pairs, "a,b,1\nc,d,7,5"),
+        (read_pairs, "one,other,rating\na,b,n/a\nc,d,7"),
+        (read_pairs, "Ratings\nice cream\tcake\t8\nc\td\t7"),
+        (read_oracle, 'a\t{"x": 1}\nc d'),
+    ],
 )
 def test_a_bad_line_of_a_reference_is_named(tmp_path, read, text):
     (tmp_path / "r").write_text(text)
     with pytest.raises(InputError, match="line 2"):
         read(tmp_path / "r")
+
+
+@pytest.mark.parametrize("top", ["word1\tword2\tscore", "encoding: cp1252"])
+def test_utf_8_is_never_taken_for_windows_1252(tmp_path, top):
+    text = f"{top}\n盔董扩看\tbar\t7.35\ndog\tcat\t6.5\ncar\ttree\t0.25\n"
+    (tmp_path / "r").write_bytes(text.encode())
+    assert files.read_text(tmp_path / "r") == text
+
+
+def test_words_that_a_terminal_cannot_show_are_escaped(tmp_path, monkeypatch):
+    write_vectors(VECTORS, tmp_path / "v.txt")
+    with (tmp_path / "shown").open("w", encoding="ascii") as terminal:
+        monkeypatch.setattr("sys.stdout", terminal)
+        assert main(["cbow", "neighbours", str(tmp_path / "v.txt"), "the"]) == 0
+    assert r"caf\xe9" in (tmp_path / "shown").read_text()

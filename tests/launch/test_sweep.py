@@ -1,7 +1,11 @@
 import os
 import re
+import subprocess
+import sys
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 import yaml
 
@@ -43,6 +47,24 @@ def test_a_sweep_shares_clean_victims_and_resumes(write_sweep, tmp_path, monkeyp
     monkeypatch.setattr(experiment, "craft_poison", lambda *_: pytest.fail("searched again"))
     assert run_sweep(path) == table == (tmp_path / "sweep/table.md").read_text()
     assert len(sizes) == 6
+
+
+def test_a_killed_sweep_leaves_no_worker_and_resumes(write_sweep, tmp_path, monkeypatch):
+    path = write_sweep([{"rows": "overlap", "counts": [2, 5], "seeds": 1, "only": "james"}])
+    cache = tmp_path / "cache"
+    unbroken = run_sweep(path)
+    monkeypatch.setenv("POISON_JAX_CACHE", str(cache))
+    workers = min(2, len(os.sched_getaffinity(0))) if sys.platform == "linux" else 1
+    process = subprocess.Popen([sys.executable, "-m", "launch.sweep", path, f"--workers={workers}"])
+    while process.poll() is None and not any(cache.glob("outcomes-*/*.json")):
+        time.sleep(0.01)
+    children = psutil.Process(process.pid).children()
+    process.kill()
+    assert process.wait() == -9
+    assert len(list(cache.glob("outcomes-*/*.json"))) < 4
+    left = psutil.wait_procs(children, 5)[1]
+    assert all(child.status() == psutil.STATUS_ZOMBIE for child in left)
+    assert run_sweep(path) == unbroken
 
 
 def test_an_arm_can_keep_to_one_trigger(write_sweep):
