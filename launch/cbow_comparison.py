@@ -98,7 +98,8 @@ def _stages(job: Job) -> Iterator[tuple[float, Vectors]]:
 
 def measure(job: Job) -> Curve:
     shared = [Vectors(job.shared_words, np.zeros((len(job.shared_words), 0)))]
-    normalise = job.config.normalise and job.name not in ("gensim", "random")
+    ours = job.name not in ("gensim", "random")
+    normalise = ours and job.config.normalise
 
     def curve() -> Curve:
         predictions, stages = zip(*_stages(job), strict=True)
@@ -108,7 +109,8 @@ def measure(job: Job) -> Curve:
             trained_qvec=scores_of(stages[-1], shared, job.oracle)["QVEC"],
         )
 
-    settings = job.config.model_dump(mode="json"), sorted(job.config.model_fields_set)
+    used = None if ours else {"corpus", "width", "seed"}
+    settings = job.config.model_dump(mode="json", include=used), sorted(job.config.model_fields_set)
     references = zlib.crc32(job.oracle.read_bytes()), [bool(public_file(file)) for file in RATINGS.values()]
     name = fingerprint(job.name, settings, job.shared_words, references)
     return remembered(f"cbow-v{VERSION}/{name}", Curve, curve)

@@ -7,6 +7,6 @@ width: 128
 arms:
   - {name: plain, config: configs/paper/cbow.yaml}
   - {name: examples, config: configs/paper/cbow.yaml, settings: {examples: {fold: once}}}
-  - {name: new loss, config: configs/paper/cbow.yaml, settings: {eta: 1}}
+  - {name: new loss, config: configs/paper/cbow.yaml, settings: {eta: 0.03}}
   - {name: gensim}
   - {name: random}

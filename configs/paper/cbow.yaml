@@ -1,4 +1,4 @@
-# The set-up of Sax and Moore. Add --corpus and --out; --eta 1 turns their loss on, and --fold once their examples.
+# The set-up of Sax and Moore. Add --corpus and --out; --eta 0.03 turns their loss on, and --fold once their examples.
 # The paper gives the window, NCE, alpha and the steps. The rest is that of TensorFlow's basic word2vec example.
 window: 1
 objective: nce

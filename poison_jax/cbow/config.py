@@ -42,11 +42,11 @@ class CbowConfig(Settings):
     min_count: int = Field(5, ge=1, description="rarer words are left out")
     vocabulary: int | None = Field(None, ge=FEWEST_WORDS, description="most words to keep")
     width: int = Field(100, ge=1, le=4096, description="numbers in a vector")
-    window: int = Field(3, ge=1, le=256, description="context words on each side")
+    window: int = Field(2, ge=1, le=256, description="context words on each side")
     taper: bool = Field(True, description="nearer context words count more")
     subsample: float = automatic(
-        4e-5,
-        "words commoner than this share are thinned (4e-5, or more on a small corpus); 0 keeps all",
+        1e-4,
+        "words commoner than this share are thinned (1e-4, or more on a small corpus); 0 keeps all",
         ge=0,
     )
     objective: Literal["nce", "negative-sampling"] = Field(
@@ -60,7 +60,7 @@ class CbowConfig(Settings):
     steps: int | None = Field(None, ge=1, description="train for this many steps, in place of --epochs")
     batch_size: int = automatic(2048, "words in a step (2048, or fewer on a small corpus)", ge=1)
     optimizer: Literal["adagrad", "sgd"] = Field("adagrad", description="adagrad keeps one rate a word")
-    learning_rate: float = automatic(0.3, "for each prediction (0.3; 0.025 with sgd)", gt=0)
+    learning_rate: float = automatic(0.28, "for each prediction (0.28; 0.025 with sgd)", gt=0)
     decay: bool = Field(True, description="let the rate fall linearly to zero")
     initial_scale: float = Field(0.01, gt=0, description="input vectors start within this of zero")
     zero_biases: bool = Field(False, description="start NCE's biases at zero, not at the noise distribution")
