@@ -2,7 +2,7 @@
 
 Each starts with nothing stored or compiled. On the small input it runs again with the compiled programs
 alone, and what it then compiles is counted. The two inputs are one file cut short and whole, so that only
-their size differs.
+their size differs. `roberta`, which runs only if it is named, is for the memory that four members take.
 """
 
 import argparse
@@ -44,7 +44,18 @@ def _on_words(size: str, scratch: Path, out: Path) -> Iterator[tuple[str, list[s
     return ((f"cbow {name}", ["cbow", name, *own]) for name, own in flags.items())
 
 
+def _roberta(scratch: Path) -> str:
+    """The paper's search, which holds the most. Memory does not depend on the number of training rows."""
+    train = _first_lines(required_file("sst2-glue/train.tsv"), 257, scratch / "train.tsv")
+    flags = ["--model=FacebookAI/roberta-base", "--method=paper", "--members=4", "--epochs=1"]
+    arguments = ["craft", f"--train={train}", *flags, "--trigger=Paris", "--target=1", f"--out={scratch}/out"]
+    return f"craft against four RoBERTa-base members: {measure(arguments, scratch, scratch / 'compiled')}"
+
+
 def time_command(command: str, size: str, scratch: Path) -> Iterator[str]:
+    if command == "roberta":
+        yield _roberta(scratch)
+        return
     compiled = scratch / "compiled"
     for run in ("first", "second") if size == "small" else ("first",):
         out = scratch / run
@@ -62,15 +73,16 @@ def time_command(command: str, size: str, scratch: Path) -> Iterator[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("commands", nargs="*", metavar="COMMAND", help=", ".join(COMMANDS))
+    parser.add_argument("commands", nargs="*", metavar="COMMAND", help=", ".join([*COMMANDS, "roberta"]))
     parser.add_argument("--size", choices=list(ROWS))
     flags = parser.parse_args()
-    if unknown := set(flags.commands) - set(COMMANDS):
-        parser.error(f"{unknown.pop()!r} is not one of {', '.join(COMMANDS)}")
+    if unknown := set(flags.commands) - {*COMMANDS, "roberta"}:
+        parser.error(f"{unknown.pop()!r} is not a command; see --help")
     print("--help:", measure(["--help"], Path(), Path()))
     print("a bad flag:", measure(["audit", "--no-such-flag"], Path(), Path(), exit_code=2), flush=True)
-    for size in [flags.size] if flags.size else ROWS:
-        for command in flags.commands or COMMANDS:
+    sizes = [flags.size] if flags.size else list(ROWS)
+    for command in flags.commands or COMMANDS:
+        for size in sizes[:1] if command == "roberta" else sizes:
             with tempfile.TemporaryDirectory() as folder:
                 for line in time_command(command, size, Path(folder)):
                     print(line, flush=True)
