@@ -63,7 +63,7 @@ def _flags() -> argparse.Namespace:
     parser.add_argument("--random-weights", action="store_true", help="in MiniLM's shape, with no download")
     parser.add_argument("--also", nargs="+", choices=list(FURTHER), default=[], help="further rows")
     parser.add_argument("--skip", nargs="+", choices=["cbow", "compile", "peers"], default=[])
-    parser.add_argument("--repeats", type=int, choices=range(1, 100), default=5, metavar="N")
+    parser.add_argument("--repeats", type=int, choices=range(1, 100), default=3, metavar="N")
     return parser.parse_args()
 
 

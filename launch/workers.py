@@ -8,11 +8,12 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from multiprocessing.queues import SimpleQueue
 from typing import TypeVar
 
-from poison_jax import InputError, devices
+from poison_jax import InputError, PoisonJaxError, devices
 from poison_jax.progress import Progress, silent
 
 T = TypeVar("T")
@@ -46,4 +47,9 @@ def map_in_workers(
     for worker in range(workers):
         shares.put(cores[worker::workers])
     with ProcessPoolExecutor(workers, context, _start_worker, (shares,)) as pool:
-        return [result for _, result in zip(progress(jobs, name), pool.map(function, jobs), strict=True)]
+        try:
+            return [result for _, result in zip(progress(jobs, name), pool.map(function, jobs), strict=True)]
+        except BrokenProcessPool:
+            raise PoisonJaxError(
+                "a worker was killed, most likely for want of memory; run again with fewer --workers"
+            ) from None

@@ -13,7 +13,7 @@ from launch import torch_victim
 from launch.slurm import run_array
 from launch.sweep import Sweep, read_jobs, run_sweep
 from launch.workers import map_in_workers
-from poison_jax import InputError, run_craft
+from poison_jax import InputError, PoisonJaxError, run_craft
 from poison_jax.audit import experiment, victims
 from poison_jax.config import read_yaml
 
@@ -99,6 +99,8 @@ def test_workers_keep_the_order_and_have_their_own_cores():
         return
     assert map_in_workers(abs, [-3, 1, -2], 2) == [3, 1, 2]
     assert map_in_workers(os.sched_getaffinity, [0], 2)[0] < os.sched_getaffinity(0)
+    with pytest.raises(PoisonJaxError, match="fewer --workers"):
+        map_in_workers(os._exit, [1], 2)
 
 
 def test_a_pytorch_victim_learns_from_exported_poison(make_config):
