@@ -79,5 +79,5 @@ def draw_figure(lines: Sequence[Line], path: Path) -> None:
             ).T
             axes.plot(counts, 100 * mean, marker="o", label=name)
             axes.fill_between(counts, 100 * low, 100 * high, alpha=0.1)
-    figure.axes[0].legend(fontsize="small")
+    max(figure.axes, key=lambda axes: len(axes.lines)).legend(fontsize="small")
     figure.savefig(path, dpi=110)
