@@ -6,9 +6,10 @@ from functools import partial
 from typing import Any
 
 import jax
+from scipy.stats import spearmanr
 
 from benchmarks.race import Contestant
-from benchmarks.search_race import BATCH, OURS, RATE
+from benchmarks.search_race import BATCH, OURS, POISON_ROWS, RATE, SearchRace
 from benchmarks.training_race import RECIPE, our_training
 from benchmarks.workload import Workload
 from poison_jax import load_config
@@ -25,6 +26,7 @@ from poison_jax.tasks.scenarios import load_scenario
 from poison_jax.training.ensemble import stacked
 
 ROWS, RANKED_ROWS = 16, 500
+PRODUCTS = {"float32": "highest", "TensorFloat-32": "tensorfloat32", "bfloat16": "BF16_BF16_F32"}
 
 
 def _meta_gradients(
@@ -84,6 +86,21 @@ def _scaling(work: Workload) -> Iterator[Contestant]:
         yield _meta_gradients(f"{length} tokens", work.task, even)
 
 
+def _precision(work: Workload) -> Iterator[Contestant]:
+    """Whether coarser products, which only an accelerator has, change the candidates that a search picks."""
+    search, scores = SearchRace(work, POISON_ROWS), {}
+    for name, algorithm in PRODUCTS.items():
+        run = jax.default_matmul_precision(algorithm)(partial(search.our_scores, POISON_ROWS))
+        timed = Contestant(f"candidates, {name}", OURS, run, len(search.candidates))
+        scores[name] = timed.warm_up().reshape(POISON_ROWS, -1)
+        ranks = [spearmanr(*row)[0] for row in zip(scores[name], scores["float32"], strict=True)]
+        same = (scores[name].argmax(1) == scores["float32"].argmax(1)).sum()
+        print(
+            f"{name}: float32's pick in {same} of {POISON_ROWS} rows; least rank correlation {min(ranks):.4f}"
+        )
+        yield timed
+
+
 FURTHER: dict[str, Callable[[Workload], Any]] = {
     "lm": partial(_model, "distilgpt2", _language_model),
     "translation": partial(_model, "small translation model", _translation_model),
@@ -91,4 +108,5 @@ FURTHER: dict[str, Callable[[Workload], Any]] = {
     "scan": partial(_ranking, "scan"),
     "trace": partial(_ranking, "influence"),
     "scaling": _scaling,
+    "precision": _precision,
 }

@@ -12,6 +12,7 @@ import psutil
 import torch
 
 from launch.sweep_report import markdown_row
+from poison_jax.hardware import on_accelerator
 
 HEADINGS = "Work", "By", "A second", "Of the ceiling", "First call (s)", "Added memory (GB)"
 
@@ -70,6 +71,11 @@ def race(contestants: Sequence[Contestant], repeats: int) -> None:
     for _ in range(repeats):
         for contestant in contestants:
             contestant.times.append(_seconds(contestant.run)[0])
+
+
+def tolerance() -> float:
+    """The relative error that rounding explains. An accelerator's products keep three digits of a factor."""
+    return 2e-2 if on_accelerator() else 1e-3
 
 
 def require(agrees: object, finding: str) -> None:

@@ -10,7 +10,7 @@ import torch
 from scipy.stats import spearmanr
 
 from benchmarks import torch_reference as literal
-from benchmarks.race import Contestant, require
+from benchmarks.race import Contestant, require, tolerance
 from benchmarks.torch_packed import PackedClassifier, packed, weights_of
 from benchmarks.torch_tuning import Function, has_onednn, tunings, with_onednn
 from benchmarks.workload import Workload
@@ -21,7 +21,7 @@ from poison_jax.gradients.meta_gradient import Objective, adversarial_direction,
 from poison_jax.hardware import batch_tokens
 from poison_jax.tasks.protocol import Example, map_examples, one_batch
 
-BATCH, CANDIDATES, LITERAL_CANDIDATES, RATE = 32, 50, 8, 1e-2
+BATCH, POISON_ROWS, CANDIDATES, LITERAL_CANDIDATES, RATE = 32, 50, 50, 8, 1e-2
 OURS, LITERAL = "ours", "the paper's procedure"
 
 
@@ -112,7 +112,9 @@ class SearchRace:
         for name, tune in tunings(self.work.device, compiling).items():
             theirs = outputs(name, self._tuned(tune), (rows * CANDIDATES, rows), needed)
             errors = _error(theirs[0], scores), _error(theirs[1], gradient)
-            require(max(errors) < 1e-3, "{}: relative errors of {:.0e} and {:.0e}".format(name, *errors))
+            require(
+                max(errors) < tolerance(), "{}: relative errors of {:.0e} and {:.0e}".format(name, *errors)
+            )
         scores, gradient = outputs("ours, one row", ours(1), (CANDIDATES, 1), (0, 0))
         for onednn in sorted({False, has_onednn(self.work.device)}):
             name = LITERAL + ", oneDNN" * onednn
@@ -120,7 +122,7 @@ class SearchRace:
             rank, length = spearmanr(scores[:LITERAL_CANDIDATES], theirs[0])[0], self.poison[0].length
             error = _error(theirs[1][0, :length], gradient[0, :length])
             require(
-                rank > 0.95 and error < 1e-3,
+                rank > 0.95 and error < tolerance(),
                 f"{name}: rank correlation {rank:.3f}, relative error {error:.0e}",
             )
         return made

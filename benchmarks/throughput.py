@@ -1,7 +1,7 @@
 """Throughput beside PyTorch and gensim: make bench [FLAGS="..."]
 
-Both sides get the same float32 weights, inputs and cores, and their outputs are compared before anything is
-timed. The last line is JSON: each peer's time over ours.
+Both sides get the same weights, inputs, precision and cores, and their outputs are compared before anything
+is timed. The last line is JSON: each peer's time over ours.
 """
 
 import argparse
@@ -15,19 +15,17 @@ from pathlib import Path
 
 import jax
 import torch
-import transformers
 
 from benchmarks import training_race
 from benchmarks.further import FURTHER
 from benchmarks.race import HEADINGS, Contestant, race
-from benchmarks.search_race import LITERAL, OURS, SearchRace
-from benchmarks.workload import Workload, save_model, sentences
-from launch.prepare_data import MODEL
+from benchmarks.search_race import LITERAL, OURS, POISON_ROWS, SearchRace
+from benchmarks.workload import Workload, add_model_flags, save_model, sentences
 from launch.sweep_report import markdown_table
 from poison_jax import hardware
 from poison_jax.cli.huge_pages import use_huge_pages
 
-POISON_ROWS, TRAINING_STEPS = 50, 16
+TRAINING_STEPS = 16
 PEERS = {
     "candidates_vs_literal": ("candidates", LITERAL),
     "candidates_vs_torch": ("candidates", "torch."),
@@ -59,8 +57,7 @@ def _word_vector_ratio() -> dict[str, float]:
 
 def _flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=MODEL, help="such as FacebookAI/roberta-base")
-    parser.add_argument("--random-weights", action="store_true", help="in MiniLM's shape, with no download")
+    add_model_flags(parser)
     parser.add_argument("--also", nargs="+", choices=list(FURTHER), default=[], help="further rows")
     parser.add_argument("--skip", nargs="+", choices=["cbow", "compile", "peers"], default=[])
     parser.add_argument("--repeats", type=int, choices=range(1, 100), default=3, metavar="N")
@@ -71,13 +68,13 @@ def main() -> None:
     flags = _flags()
     use_huge_pages()
     found = {} if "cbow" in flags.skip else _word_vector_ratio()
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    jax.config.update("jax_default_matmul_precision", "highest")
+    if hardware.on_accelerator():
+        # TensorFloat-32, which is JAX's default there.
+        torch.set_float32_matmul_precision("high")
     with tempfile.TemporaryDirectory() as folder:
         os.environ["POISON_JAX_CACHE"] = os.environ["TORCHINDUCTOR_CACHE_DIR"] = folder
         data = sentences()
-        save_model(None if flags.random_weights else flags.model, data, Path(folder, "model"))
+        described = save_model(flags, data, Path(folder, "model"))
         work, timed = Workload(Path(folder, "model"), data), []
         ceiling = hardware.matmul_rate()
         if "peers" not in flags.skip:
@@ -89,13 +86,11 @@ def main() -> None:
             timed += training_race.contestants(work, TRAINING_STEPS)
         timed += [contestant for name in flags.also for contestant in FURTHER[name](work)]
         race(timed, flags.repeats)
-    ceiling = max(ceiling, hardware.matmul_rate())
+    ceiling = max(ceiling, hardware.matmul_rate.__wrapped__())
     theirs = (
         torch.cuda.get_device_name() if work.device.type == "cuda" else f"{torch.get_num_threads()} threads"
     )
-    print(
-        f"{'Random weights' if flags.random_weights else flags.model}; ceiling {ceiling / 1e9:,.0f} GFLOP/s"
-    )
+    print(f"{described}; ceiling {ceiling / 1e9:,.0f} GFLOP/s")
     print(f"JAX {jax.__version__} on {hardware.describe()}; PyTorch {torch.__version__} on {theirs}")
     if work.device.type == "cuda":
         peaks = jax.local_devices()[0].memory_stats()["peak_bytes_in_use"], torch.cuda.max_memory_allocated()

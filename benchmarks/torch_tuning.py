@@ -7,9 +7,10 @@ from typing import Any
 
 import torch
 from torch.fx.experimental.proxy_tensor import make_fx
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map
 
 Function = Callable[..., Any]
+CUDA_GRAPHS = "reduce-overhead"
 
 
 def _onednn(a: torch.Tensor, b: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
@@ -45,7 +46,7 @@ def with_onednn(model: Any) -> Any:
     return model
 
 
-def _traced(onednn: bool, compiled: bool, function: Function) -> Function:
+def _traced(onednn: bool, mode: str | None, function: Function) -> Function:
     """Traces once for each shape, as JAX does. That also drops every derivative that is not used."""
     swaps = {
         torch.ops.aten.mm.default: product,
@@ -59,17 +60,21 @@ def _traced(onednn: bool, compiled: bool, function: Function) -> Function:
             graph = make_fx(partial(function), swaps if onednn else None)(*inputs)
             graph.graph.eliminate_dead_code()
             graph.recompile()
-            graphs[shapes] = torch.compile(graph, dynamic=False) if compiled else graph
+            graphs[shapes] = torch.compile(graph, dynamic=False, mode=mode) if mode else graph
         with torch.no_grad():
-            return graphs[shapes](*inputs)
+            result = graphs[shapes](*inputs)
+        # A CUDA graph's next replay writes over its outputs.
+        return tree_map(torch.clone, result) if mode == CUDA_GRAPHS else result
 
     return run
 
 
 def tunings(device: torch.device, compiling: bool) -> dict[str, Callable[[Function], Function]]:
-    ways = {"torch.func": (False, False)}
+    ways: dict[str, tuple[bool, str | None]] = {"torch.func": (False, None)}
     if has_onednn(device):
-        ways["torch.func, oneDNN"] = (True, False)
+        ways["torch.func, oneDNN"] = (True, None)
     if compiling and shutil.which("c++"):
-        ways["torch.compile" + (", oneDNN" if has_onednn(device) else "")] = (has_onednn(device), True)
+        ways["torch.compile" + (", oneDNN" if has_onednn(device) else "")] = (has_onednn(device), "default")
+    if compiling and device.type == "cuda":
+        ways["torch.compile, CUDA graphs"] = (False, CUDA_GRAPHS)
     return {name: partial(_traced, *way) for name, way in ways.items()}

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import torch
 
-from benchmarks.race import Contestant, require
+from benchmarks.race import Contestant, require, tolerance
 from benchmarks.search_race import OURS
 from benchmarks.torch_reference import padded
 from benchmarks.torch_tuning import has_onednn, with_onednn
@@ -58,6 +58,8 @@ def contestants(work: Workload, steps: int) -> list[Contestant]:
         peers[f"{TRANSFORMERS}, oneDNN"] = with_onednn(work.peer("sdpa"))
     for name, model in peers.items():
         theirs = model(**padded(model, batches[0])).loss.item()
-        require(abs(theirs - ours) < 1e-4, f"{name}: first loss {theirs:.5f} against our {ours:.5f}")
+        require(
+            abs(theirs - ours) < tolerance() / 10, f"{name}: first loss {theirs:.5f} against our {ours:.5f}"
+        )
         made.append(Contestant("training rows", name, _their_training(model, batches[:steps]), *size))
     return made

@@ -1,5 +1,6 @@
 """The model and the rows that both sides of a benchmark get."""
 
+import argparse
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ import torch
 import transformers
 
 from benchmarks import torch_reference
-from launch.public_data import VARIABLE, public_file
+from launch.prepare_data import MODEL
+from launch.public_data import public_file
 from poison_jax import hardware
 from poison_jax.data.dataset import Dataset, load_dataset
 from poison_jax.inputs import SAMPLES
@@ -22,27 +24,43 @@ from poison_jax.tasks.protocol import Example
 MINILM = {"hidden_size": 384, "num_hidden_layers": 6, "intermediate_size": 1536}
 
 
+def sentences_file() -> Path:
+    return public_file("sst2-glue/train.tsv") or SAMPLES / "reviews.tsv"
+
+
 def sentences() -> Dataset:
-    path = public_file("sst2-glue/train.tsv")
-    if not path:
-        print(f"{VARIABLE} holds no sst2-glue/train.tsv, so the bundled sample is used.")
-    return load_dataset(str(path or SAMPLES / "reviews.tsv"))
+    return load_dataset(str(sentences_file()))
 
 
-def save_model(name: str | None, data: Dataset, folder: Path) -> None:
-    """With a new head. With no name: random weights in MiniLM's shape, and the rows' own vocabulary."""
-    torch.manual_seed(0)
-    labels: dict[str, Any] = {"id2label": dict(enumerate(map(str, data.labels)))}
-    if name:
-        torch_reference.load(name, 2, **labels).save_pretrained(folder)
-        transformers.AutoTokenizer.from_pretrained(checkpoint.locate(name)).save_pretrained(folder)
-        return
-    transformers.BertForSequenceClassification(transformers.BertConfig(**MINILM, **labels)).save_pretrained(
-        folder
+def add_model_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", help="such as FacebookAI/roberta-base; MiniLM by default")
+    parser.add_argument(
+        "--random-weights", action="store_true", help="needs only --model's config and tokenizer, or nothing"
     )
-    pieces = tokenizers.BertWordPieceTokenizer()
-    pieces.train_from_iterator((row["text"] for row in data.train), show_progress=False)
-    pieces.save_model(str(folder))
+
+
+def save_model(flags: argparse.Namespace, data: Dataset, folder: Path) -> str:
+    """Saves the model that the flags choose, with a new head, and says what the workload is."""
+    torch.manual_seed(0)
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    name = flags.model or MODEL
+    labels: dict[str, Any] = {"id2label": dict(enumerate(map(str, data.labels)))}
+    if flags.random_weights and not flags.model:
+        transformers.BertConfig(**MINILM).save_pretrained(folder)
+        pieces = tokenizers.BertWordPieceTokenizer()
+        pieces.train_from_iterator((row["text"] for row in data.train), show_progress=False)
+        pieces.save_model(str(folder))
+    else:
+        source = checkpoint.locate(name)
+        transformers.AutoConfig.from_pretrained(source).save_pretrained(folder)
+        transformers.AutoTokenizer.from_pretrained(source).save_pretrained(folder)
+    if flags.random_weights:
+        config = transformers.AutoConfig.from_pretrained(folder, **labels)
+        transformers.AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
+    else:
+        torch_reference.load(name, 2, **labels).float().save_pretrained(folder)
+    return f"{name}{' with random weights' * flags.random_weights}, rows of {sentences_file()}"
 
 
 class Workload:

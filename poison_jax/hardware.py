@@ -3,10 +3,12 @@
 import os
 import platform
 import timeit
+from functools import cache
 from pathlib import Path
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import psutil
 from jax.experimental.compilation_cache import compilation_cache
 
@@ -57,11 +59,15 @@ def enable_compilation_cache() -> None:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
 
 
+@cache
 def matmul_rate() -> float:
     """Floating-point operations a second in a large float32 matrix product, at best."""
-    size = 4096 if on_accelerator() else 1024
+    size = 8192 if on_accelerator() else 1024
     square = jax.jit(lambda x: x @ x)
-    matrix = square(jnp.zeros((size, size))).block_until_ready()
+    # A GPU multiplies zeros faster than it does real numbers.
+    matrix = square(
+        jnp.asarray(np.random.default_rng(0).random((size, size), np.float32))
+    ).block_until_ready()
     seconds = min(timeit.repeat(lambda: square(matrix).block_until_ready(), number=1, repeat=10))
     return 2 * size**3 / seconds
 
