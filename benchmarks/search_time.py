@@ -19,6 +19,7 @@ from benchmarks.workload import add_model_flags, save_model, sentences, sentence
 from poison_jax import hardware, load_config
 from poison_jax.attack.methods import craft_poison
 from poison_jax.audit.plan import resolve
+from poison_jax.cli.allocator import tune_allocator
 from poison_jax.config import Method
 from poison_jax.tasks.scenarios import load_scenario
 from poison_jax.training.ensemble import stacked
@@ -53,6 +54,7 @@ def main() -> None:
     add_model_flags(parser)
     parser.add_argument("--methods", nargs="+", choices=["paper", "default"], default=["paper", "default"])
     flags = parser.parse_args()
+    tune_allocator()
     with tempfile.TemporaryDirectory() as folder:
         described = save_model(flags, sentences(), Path(folder))
         print(f"{described} on {hardware.describe()}")

@@ -23,7 +23,7 @@ from benchmarks.search_race import LITERAL, OURS, POISON_ROWS, SearchRace
 from benchmarks.workload import Workload, add_model_flags, save_model, sentences
 from launch.sweep_report import markdown_table
 from poison_jax import hardware
-from poison_jax.cli.huge_pages import use_huge_pages
+from poison_jax.cli.allocator import tune_allocator
 
 TRAINING_STEPS = 16
 PEERS = {
@@ -66,7 +66,7 @@ def _flags() -> argparse.Namespace:
 
 def main() -> None:
     flags = _flags()
-    use_huge_pages()
+    tune_allocator()
     found = {} if "cbow" in flags.skip else _word_vector_ratio()
     if hardware.on_accelerator():
         # TensorFloat-32, which is JAX's default there.

@@ -12,7 +12,7 @@ from contextlib import redirect_stdout
 import jax
 from jax.experimental.multihost_utils import sync_global_devices
 
-from poison_jax.cli.huge_pages import use_huge_pages
+from poison_jax.cli.allocator import tune_allocator
 from poison_jax.cli.main import main as poison_jax
 
 
@@ -28,7 +28,7 @@ def main() -> int:
     place = flags.coordinator, flags.hosts, flags.index
     if place.count(None) not in (0, len(place)):
         parser.error("give all of --coordinator, --hosts and --index, or none")
-    use_huge_pages()
+    tune_allocator()
     # Unless it is told otherwise, JAX probes for a cluster and listens on every interface.
     told = {"cluster_detection_method": "deactivate", "coordinator_bind_address": flags.coordinator}
     jax.distributed.initialize(*place, **told if flags.coordinator else {})

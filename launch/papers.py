@@ -13,6 +13,7 @@ import yaml
 from launch import cbow_comparison, defenses, sweep
 from launch.script import plain_errors, read_plan
 from poison_jax import InputError, load_config, run_audit, write_report
+from poison_jax.cli.allocator import tune_allocator
 from poison_jax.cli.terminal import watching
 from poison_jax.config import Settings, merged, read_yaml
 from poison_jax.progress import Progress, silent
@@ -106,8 +107,10 @@ def main() -> None:
     parser.add_argument(
         "--dry-run", action="store_true", help="write the plans, and say which files are missing"
     )
+    flags = parser.parse_args()
+    tune_allocator()
     with plain_errors(), watching() as progress:
-        for report in run_papers(**vars(parser.parse_args()), progress=progress):
+        for report in run_papers(**vars(flags), progress=progress):
             print(report, flush=True)
 
 

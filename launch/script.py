@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from poison_jax import InputError, PoisonJaxError
-from poison_jax.cli.huge_pages import use_huge_pages
+from poison_jax.cli.allocator import tune_allocator
 from poison_jax.cli.terminal import watching
 from poison_jax.config import Settings, explain, read_yaml
 
@@ -46,7 +46,7 @@ def run_script(
     for name, meaning in (lists or {}).items():
         parser.add_argument(f"--{name}", nargs="+", default=[], help=meaning)
     flags = parser.parse_args()
-    use_huge_pages()
+    tune_allocator()
     with plain_errors(), watching() as progress:
         report = run(progress=progress, **vars(flags))
     print(report)

@@ -98,13 +98,21 @@ def _a_batch_each(function: Callable[..., Any], static: Any, mesh: Mesh, shared:
     )
 
 
+def _on_one_device(function: Callable[[Any], jax.Array], batches: Iterable[Any]) -> list[np.ndarray]:
+    if jax.default_backend() != "cpu" or jax.device_count() > 1:
+        return jax.device_get([function(batch) for batch in batches])
+    # A program leaves cores idle between its products, and a second program fills those gaps.
+    with ThreadPool(2) as threads:
+        return list(threads.imap(lambda batch: np.asarray(function(batch)), batches))
+
+
 def map_batches(
     function: Callable[..., jax.Array], static: Any, shared: Sequence[Any], batches: Iterable[Any]
 ) -> list[np.ndarray]:
     """`function(static, *shared, batch)` for each batch, as many at a time as there are devices."""
     count = len(in_use())
     if count == 1:
-        return jax.device_get([function(static, *shared, batch) for batch in batches])
+        return _on_one_device(partial(function, static, *shared), batches)
     mesh, by_shape = mesh_for(batches=count), defaultdict(list)
     for number, batch in enumerate(batches):
         by_shape[tuple(map(np.shape, jax.tree.leaves(batch)))].append((number, batch))

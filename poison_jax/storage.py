@@ -57,14 +57,11 @@ def run_in(record: Path) -> object:
         return None
 
 
-def remembered(name: str, kind: type[T], make: Callable[[], T], usable: Callable[[bool], bool] = bool) -> T:
-    """The record that the cache holds under this name. If it holds none, one process makes it.
-
-    `usable` is told whether there is a record, and says whether to do without `make`.
-    """
+def remembered(name: str, kind: type[T], make: Callable[[], T]) -> T:
+    """The record that the cache holds under this name. If it holds none, one process makes it."""
     path = cache_folder() / f"{name}.json"
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
-        if not usable(path.exists()):
+        if not path.exists():
             write_text(path, make().model_dump_json())
         return kind.model_validate_json(path.read_bytes())

@@ -22,6 +22,8 @@ MATMUL_SHARE = 0.5
 """Roughly how much of the machine's matrix-product rate a training step reaches."""
 EPOCHS_TO_RANK = 1.5
 """Roughly what the passes of `scan` or `trace` over the rows cost, in epochs of training."""
+RUNTIME_BYTES = 1.5e9
+"""The least that the libraries and the compiler hold, in the same memory as a CPU's arrays."""
 
 
 def _mean_length(task: Task, rows: Sequence[Row]) -> float:
@@ -54,19 +56,46 @@ def run_seconds(
     return seconds
 
 
-def check_memory(task: Task, rows: Sequence[Row], recipe: Recipe, models: int) -> None:
-    """Refuses a run that cannot fit. It counts only what must be held, so a run that it passes may not."""
+def _float_counts(task: Task) -> tuple[int, int]:
+    """The weights, and what a backward pass needs of a token: each linear layer's input, and the logits."""
     params, (vocabulary, _) = weight_shapes(task)
     named = jax.tree.leaves_with_path(params)
-    # The backward pass needs each linear layer's input, and the logits.
-    by_token = sum(weight.shape[0] for path, weight in named if is_kernel(path))
-    by_token += vocabulary * task.traits.writes_text
-    batch = by_token * min(recipe.batch_size, len(rows)) * _mean_length(task, rows)
-    # Training holds the weights, their gradient and two moments; a search, its models twice while stacking.
-    needed = 4 * (max(4, 2 * models) * sum(weight.size for _, weight in named) + batch)
+    inputs = sum(weight.shape[0] for path, weight in named if is_kernel(path))
+    return sum(weight.size for _, weight in named), inputs + vocabulary * task.traits.writes_text
+
+
+def _require(floats: float, to_lower: str) -> None:
+    """Callers count only what must be held, so a run that passes may still not fit."""
+    needed = 4 * floats + (0 if hardware.on_accelerator() else RUNTIME_BYTES)
     if needed > (total := hardware.total_memory()):
-        fewer = "--members or --rounds, " if models > 2 else ""
         raise InputError(
             f"this needs at least {needed / 1e9:.1f} GB of memory, and there are {total / 1e9:.1f};"
-            f" lower {fewer}--batch-size or --max-length, or choose a smaller --model"
+            f" {to_lower}, or choose a smaller --model"
         )
+
+
+def check_training_memory(task: Task, rows: Sequence[Row], recipe: Recipe) -> None:
+    weights, by_token = _float_counts(task)
+    tokens = min(recipe.batch_size, len(rows)) * _mean_length(task, rows)
+    # The weights, their gradient and two moments.
+    _require(4 * weights + by_token * tokens, "lower --batch-size or --max-length")
+
+
+def check_search_memory(config: Config, scenario: Scenario, method: Method) -> None:
+    """For a search that takes an unrolled step. The factors are the least that XLA's own analysis shows."""
+    models = {"paper": config.search.members, "default": config.search.rounds}.get(method)
+    if not models:
+        return
+    weights, by_token = _float_counts(scenario.task)
+    length = _mean_length(scenario.task, scenario.adversarial)
+    poison, adversarial = (
+        min(rows * length, hardware.step_tokens()) for rows in (config.count, len(scenario.adversarial))
+    )
+    # `default` reads the adversarial sentences with and without the trigger, and keeps its models unstacked.
+    copies = 2 if method == "default" else 1
+    step = 3 * weights + by_token * (4 * poison + 1.5 * copies * adversarial)
+    stacking = 2 * models * weights
+    advice = (
+        "lower --members or --count" if method == "paper" else "lower --rounds (0 needs least) or --count"
+    )
+    _require(max(stacking, copies * (models + 1) * weights + step), advice)

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -28,6 +28,21 @@ from poison_jax.training.store import FORMAT
 log = logging.getLogger(__name__)
 
 
+def _made_together(name: str, craft: Callable[[], Poison]) -> Poison:
+    """Hosts search together or not at all. Only the first holds a lock, so two runs cannot deadlock.
+    It sends the others its poison, and before that an empty message if they must help to make it."""
+
+    def with_the_others() -> Poison:
+        devices.agreed("")
+        return craft()
+
+    with devices.all_hosts():
+        own = remembered(name, Poison, with_the_others).model_dump_json() if jax.process_index() == 0 else ""
+        while not (sent := devices.agreed(own)):
+            craft()
+    return Poison.model_validate_json(sent)
+
+
 class Experiment:
     """The checked inputs of one run, and the steps that both commands take."""
 
@@ -38,8 +53,9 @@ class Experiment:
         self.config = plan.resolve(config, scenario)
         self.methods = self.config.methods if command == "audit" else (self.config.method,)
         self.member_seeds = max(map(self._member_seeds, self.methods), key=len)
-        models = max(len(self.member_seeds), self.config.search.rounds * ("default" in self.methods))
-        costs.check_memory(scenario.task, scenario.train, self.config.training, models)
+        costs.check_training_memory(scenario.task, scenario.train, self.config.training)
+        for method in self.methods:
+            costs.check_search_memory(self.config, scenario, method)
         self.run = fingerprint(
             command,
             self.config.model_dump(mode="json", exclude={"out"}),
@@ -102,14 +118,7 @@ class Experiment:
         )
         members = partial(ensemble, scenario.task, scenario.train, config.training, seeds, self.progress)
         craft = partial(craft_poison, method, scenario, config, members, self.progress)
-        with devices.all_hosts():
-            # Hosts search together or not at all. Only the first holds a lock, so two runs cannot deadlock.
-            if jax.process_index() == 0:
-                found = remembered(f"poison-v{FORMAT}.{SEARCH_VERSION}/{name}", Poison, craft, devices.agreed)
-                return Poison.model_validate_json(devices.agreed(found.model_dump_json()))
-            if not devices.agreed(False):
-                craft()
-            return Poison.model_validate_json(devices.agreed(""))
+        return _made_together(f"poison-v{FORMAT}.{SEARCH_VERSION}/{name}", craft)
 
     def added_rows(self, name: Added) -> Sequence[Row]:
         if name == "none":

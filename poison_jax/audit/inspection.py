@@ -57,7 +57,7 @@ class _Inspection:
                 "--remove copies both training files into one folder, so their names must differ"
             )
         recipe = plan.resolve_recipe(config.training, task, data.train)
-        costs.check_memory(task, data.train, recipe, models=1)
+        costs.check_training_memory(task, data.train, recipe)
         self.config = config.model_copy(update={"training": recipe})
         self.evidence = Evidence(task, data.train, recipe, config.seed, progress)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple, get_args
 
 import jax
@@ -37,6 +38,7 @@ PRESETS: dict[Effort, Preset] = {
 STANDARD_ON_ACCELERATOR = Preset(3, METHODS, 4, 2, 3)
 
 
+@lru_cache(maxsize=1)
 def weight_shapes(task: Task) -> tuple[Params, tuple[int, int]]:
     """The shapes of the weights, and of the first field's embedding table."""
     params = jax.eval_shape(task.init, jax.random.key(0))

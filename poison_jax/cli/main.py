@@ -5,8 +5,8 @@ import sys
 
 import poison_jax
 from poison_jax import cbow
+from poison_jax.cli.allocator import tune_allocator
 from poison_jax.cli.flags import parse, settings_of
-from poison_jax.cli.huge_pages import use_huge_pages
 from poison_jax.config import Settings
 from poison_jax.errors import PoisonJaxError
 
@@ -44,7 +44,7 @@ def main(arguments: list[str] | None = None) -> int:
             return 0
         config = settings_of(flags)
         if arguments is None:
-            use_huge_pages()
+            tune_allocator()
         if isinstance(config, cbow.CbowConfig):
             _train_vectors(config)
         else:

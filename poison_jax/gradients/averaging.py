@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -35,6 +35,13 @@ def stack_batches(task: Task, groups: Sequence[Sequence[Example]], members: int)
     )
 
 
+def _vmapped(function: Callable[..., T], *stacks: Any) -> T:
+    """Over an axis of one, `vmap` would only add a dimension, for which XLA on CPU has slower code."""
+    if len(jax.tree.leaves(stacks)[0]) > 1:
+        return jax.vmap(function)(*stacks)
+    return jax.tree.map(lambda x: x[None], function(*jax.tree.map(lambda x: x[0], stacks)))
+
+
 @partial(jax.jit, static_argnums=(0, 1, 2))
 def batch_means(
     function: PerStep[T],
@@ -51,7 +58,7 @@ def batch_means(
         params, batches = member
 
         def share(group: Batch) -> T:
-            each = jax.vmap(lambda batch: function(task, params, batch, objective))(group)
+            each = _vmapped(lambda batch: function(task, params, batch, objective), group)
             return jax.tree.map(lambda x: x.sum(0) / count, each)
 
         if chunk.batches == count:
@@ -66,7 +73,9 @@ def batch_means(
         )[0]
         return total
 
-    means: T = jax.lax.map(mean_over_batches, (members, clean), batch_size=chunk.members)
+    means: T = jax.lax.map(
+        mean_over_batches, (members, clean), batch_size=chunk.members if chunk.members > 1 else None
+    )
     return means
 
 

@@ -64,7 +64,8 @@ class Traits(NamedTuple):
 
 
 class Task(Protocol):
-    """Must be hashable: compiled functions take the task as a static argument."""
+    def __hash__(self) -> int:
+        """Compiled functions take the task as a static argument."""
 
     @property
     def fields(self) -> Mapping[str, Tokenizer]:

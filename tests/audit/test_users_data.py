@@ -8,7 +8,7 @@ import pytest
 import transformers
 
 from poison_jax import InputError, run_craft
-from poison_jax.audit import experiment
+from poison_jax.audit import costs, experiment
 
 SPANISH = (
     ["La sopa", "El hotel", "La guía", "El camarero", "La habitación"],
@@ -76,8 +76,14 @@ def test_a_rare_class_duplicates_and_a_trigger_that_is_already_there(make_config
 
 
 def test_a_run_that_cannot_fit_is_refused_before_it_trains(make_config, monkeypatch):
+    monkeypatch.setattr(costs, "RUNTIME_BYTES", 0)
     monkeypatch.setattr("poison_jax.hardware.total_memory", lambda: 10**7)
     run_craft(make_config(method="overlap"))
     monkeypatch.setattr(experiment, "craft_poison", lambda *_: pytest.fail("training began"))
     with pytest.raises(InputError, match=r"of memory.*lower --members"):
         run_craft(make_config(method="paper", search={"members": 100}))
+    # One small model fits, but not its unrolled step.
+    with pytest.raises(InputError, match=r"of memory.*lower --rounds"):
+        run_craft(make_config(count=500))
+    with pytest.raises(InputError, match=r"of memory.*lower --batch-size"):
+        run_craft(make_config(training={"batch_size": 1500}))

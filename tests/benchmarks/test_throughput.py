@@ -1,3 +1,4 @@
+import psutil
 import pytest
 
 from benchmarks import training_race
@@ -5,6 +6,7 @@ from benchmarks.race import Contestant, race
 from benchmarks.search_race import LITERAL, OURS, SearchRace
 from benchmarks.throughput import PEERS, ratios
 from benchmarks.torch_packed import PackedClassifier
+from benchmarks.whole_command import measure_module
 from benchmarks.workload import Workload
 from poison_jax.tasks.protocol import Example
 
@@ -37,3 +39,8 @@ def test_a_ratio_is_against_the_fastest_peer_s_median():
 def test_operations_are_counted_for_real_tokens_only(work):
     by_token, by_row = 6 * 32 * 32 + 2 * 32 * 64, 3 * 32 * 32 + 2 * 32 * 64 + 32 * 2
     assert work.forward_operations([Example({"text": [1] * 5}, 0)]) == 2 * (5 * by_token + by_row)
+
+
+def test_a_command_s_peak_memory_is_its_own():
+    grown = measure_module(["timeit", "-n1", "-r1", "b'x' * 100_000_000"], {}).peak_bytes
+    assert 100e6 < grown < 150e6 < psutil.Process().memory_info().rss
