@@ -15,7 +15,7 @@ from launch.prepare_data import MODEL
 from launch.public_data import required_file
 from launch.word_data import ORACLE, corpus_part
 
-ROWS, MEGABYTES, FAILURES = {"small": 6920, "large": 67349}, {"small": 10, "large": 100}, 20
+ROWS, MEGABYTES, FAILURES = {"small": 2000, "large": 67349}, {"small": 10, "large": 100}, 20
 COMMANDS = "craft", "audit", "scan", "trace", "cbow"
 
 

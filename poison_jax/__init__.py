@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from poison_jax.config import Config, Recipe, ScanConfig, Search, TraceConfig, load_config, load_settings
 from poison_jax.errors import DivergenceError, InputError, PoisonJaxError
 from poison_jax.lazy import lazy_attributes
+from poison_jax.repeatable import add_in_fixed_order
 
 if TYPE_CHECKING:
     from poison_jax.audit.commands import run_audit, run_craft
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from poison_jax.defenses.evidence import Evidence
     from poison_jax.gradients.own_model import meta_gradient
     from poison_jax.report.page import write_report
+
+add_in_fixed_order()
 
 __getattr__ = lazy_attributes(
     __name__,
