@@ -1,9 +1,8 @@
 """gensim's time over ours to match its three scores: python -m benchmarks.cbow_time [MEGABYTES]
 
 Both are whole commands on the same file and the same two cores, from start-up to written text vectors. They
-run in turn, and medians are compared. Ours starts with nothing compiled, and runs with its defaults and with
-less training; the quicker one that matches counts. Normalising raises QVEC for free, so QVEC-CCA is printed
-too.
+run in turn with their defaults, and medians are compared. Ours starts with nothing compiled. Normalising
+raises QVEC for free, so QVEC-CCA is printed too.
 """
 
 import json
@@ -18,8 +17,7 @@ from launch.word_data import RATINGS, corpus_part, scores_of
 from poison_jax import InputError
 from poison_jax.cbow import read_vectors
 
-PEER, REPEATS = "gensim", 3
-OURS = {"ours": [], "ours, 2 epochs, eta 0": ["--epochs=2", "--eta=0"]}
+PEER, OURS, REPEATS = "gensim", "ours", 3
 MATCHED = ["QVEC", *RATINGS]
 
 
@@ -27,23 +25,23 @@ def _train(name: str, corpus: Path, out: Path) -> Cost:
     if name == PEER:
         return measure_module(["benchmarks.gensim_reference", str(corpus), str(out)], {})
     with tempfile.TemporaryDirectory() as cache:
-        flags = [f"--corpus={corpus}", f"--out={out}", *OURS[name]]
+        flags = [f"--corpus={corpus}", f"--out={out}"]
         return measure(["cbow", "train", *flags], Path(cache), Path(cache, "compiled"))
 
 
 def cbow_vs_gensim(megabytes: float = 100) -> float:
-    """Zero if we never match it."""
+    """Zero if we do not match it."""
     with tempfile.TemporaryDirectory() as folder:
         corpus = corpus_part(megabytes, Path(folder))
-        files = {name: Path(folder, f"{name}.txt") for name in (PEER, *OURS)}
+        files = {name: Path(folder, f"{name}.txt") for name in (PEER, OURS)}
         rounds = [{name: _train(name, corpus, out) for name, out in files.items()} for _ in range(REPEATS)]
         vectors = {name: read_vectors(out) for name, out in files.items()}
     costs = {name: statistics.median_low(each[name] for each in rounds) for name in files}
     scores = {name: scores_of(own, list(vectors.values())) for name, own in vectors.items()}
     for name, cost in costs.items():
         print(f"{name}: {cost};", ", ".join(f"{k} {v:.4g}" for k, v in scores[name].items()), flush=True)
-    matching = [name for name in OURS if all(scores[name][s] >= scores[PEER][s] for s in MATCHED)]
-    return max((round(costs[PEER].seconds / costs[name].seconds, 2) for name in matching), default=0.0)
+    matches = all(scores[OURS][score] >= scores[PEER][score] for score in MATCHED)
+    return round(costs[PEER].seconds / costs[OURS].seconds, 2) if matches else 0.0
 
 
 if __name__ == "__main__":

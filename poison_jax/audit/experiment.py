@@ -78,9 +78,9 @@ class Experiment:
         if lone := [label for label, rows in data.rows_by_label.items() if rows == 1]:
             log.info(f"These labels have one row each; check that they are real: {', '.join(lone)}")
         if data.rows_cut_to_max_length:
-            log.info(f"{data.rows_cut_to_max_length:,} rows are longer than the model reads, and are cut.")
+            log.info(f"Rows cut to the length that the model reads: {data.rows_cut_to_max_length:,}.")
         if data.training_rows_with_trigger:
-            log.info(f"{data.training_rows_with_trigger:,} training rows already contain the trigger.")
+            log.info(f"Training rows that already contain the trigger: {data.training_rows_with_trigger:,}.")
         if data.test_sentences_left_out:
             log.info(
                 f"{data.test_sentences_left_out:,} test sentences are left out: they have the target label,"

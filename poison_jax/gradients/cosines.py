@@ -7,7 +7,7 @@ norm is the sum of (x x^T) * (g g^T), which for a sentence is far smaller than t
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
+from itertools import pairwise
 
 import jax
 import jax.numpy as jnp
@@ -19,6 +19,9 @@ from poison_jax.data.packing import Layout
 from poison_jax.hardware import batch_tokens
 from poison_jax.models.flat import is_kernel
 from poison_jax.tasks.protocol import Batch, Example, Params, Task, table_weights, zero_offsets
+
+BATCHES_A_COMPILATION = 8
+"""Roughly how many batches take as long as compiling for one more length."""
 
 Terms = Float[Array, "2"]
 """A gradient's squared norm, and its product with the direction."""
@@ -92,14 +95,24 @@ def _lane(example: Example) -> int:
     return -(-example.length // step) * step
 
 
+def by_lane(examples: Sequence[Example]) -> dict[int, list[int]]:
+    """The examples' indices by lane length. A length gives way to the next if that pads few batches."""
+    lanes: dict[int, list[int]] = {}
+    for index in sorted(range(len(examples)), key=lambda index: examples[index].length):
+        lanes.setdefault(_lane(examples[index]), []).append(index)
+    for length, longer in pairwise(list(lanes)):
+        if len(lanes[length]) * (longer - length) < BATCHES_A_COMPILATION * batch_tokens():
+            lanes[longer] += lanes.pop(length)
+    return lanes
+
+
 def gradient_cosines(
     task: Task, params: Params, direction: Params, examples: Sequence[Example]
 ) -> Float[np.ndarray, " examples"]:
     """Each example's loss gradient at unit length, times `direction`."""
     tables, cosines = tuple(jax.tree.leaves(table_weights(task, params))), np.zeros(len(examples))
-    order = sorted(range(len(examples)), key=lambda index: examples[index].length)
-    for length, group in groupby(order, lambda index: _lane(examples[index])):
-        indices, size = list(group), max(1, batch_tokens() // length)
+    for length, indices in by_lane(examples).items():
+        size = max(1, batch_tokens() // length)
         # The last batch is filled up with repeats, so that a length compiles once.
         for chunk in np.resize(indices, (-(-len(indices) // size), size)):
             alone = [task.collate([examples[index]], Layout(1, 1, length)) for index in chunk]
