@@ -1,7 +1,7 @@
 """Time and peak memory of whole commands: python -m benchmarks.command_time [COMMAND ...] [--size SIZE]
 
 Each starts with nothing stored or compiled. On the small input it runs again with the compiled programs
-alone, and what it then compiles is counted. The two inputs are one file cut short and whole, so that only
+alone, and what it then compiles is counted. The two inputs are one file cut at two lengths, so that only
 their size differs. `roberta`, which runs only if it is named, is for the memory that four members take.
 """
 
@@ -15,7 +15,7 @@ from launch.prepare_data import MODEL
 from launch.public_data import required_file
 from launch.word_data import ORACLE, corpus_part
 
-ROWS, MEGABYTES, FAILURES = {"small": 2000, "large": 67349}, {"small": 10, "large": 100}, 20
+ROWS, MEGABYTES, FAILURES = {"small": 2000, "large": 30000}, {"small": 10, "large": 100}, 20
 COMMANDS = "craft", "audit", "scan", "trace", "cbow"
 
 

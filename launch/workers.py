@@ -14,6 +14,7 @@ from multiprocessing.queues import SimpleQueue
 from typing import TypeVar
 
 from poison_jax import InputError, PoisonJaxError, devices
+from poison_jax.cli.allocator import keep_trimming
 from poison_jax.progress import Progress, silent
 
 T = TypeVar("T")
@@ -30,6 +31,7 @@ def _end_with_parent() -> None:
 
 def _start_worker(shares: "SimpleQueue[list[int]]") -> None:
     os.sched_setaffinity(0, shares.get())
+    keep_trimming()
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

@@ -1,6 +1,8 @@
 """The ensemble as the search sees it: a meta-gradient for each open token, a score for each candidate."""
 
+import math
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -11,14 +13,20 @@ from poison_jax.attack.search import Poison, Round
 from poison_jax.config import Config
 from poison_jax.data.packing import shared_layout
 from poison_jax.data.rows import Row
-from poison_jax.devices import agreed
+from poison_jax.devices import agreed, in_use
 from poison_jax.errors import DivergenceError
 from poison_jax.gradients.alignment import alignment
 from poison_jax.gradients.averaging import over_ensemble, stack_batches
 from poison_jax.gradients.meta_gradient import Objective, adversarial_direction, meta_gradient
-from poison_jax.hardware import step_tokens
-from poison_jax.tasks.protocol import Batch, Params, map_examples, one_batch
+from poison_jax.hardware import on_accelerator, step_tokens
+from poison_jax.tasks.protocol import Batch, Example, Params, map_examples, one_batch
 from poison_jax.tasks.scenario import Scenario
+
+T = TypeVar("T")
+
+
+def _taken(stacks: T, part: int | slice) -> T:
+    return jax.tree.map(lambda stack: stack[part], stacks)
 
 
 class Surrogates:
@@ -63,8 +71,13 @@ class Surrogates:
     def _objective(self, poison: Batch) -> Objective:
         return Objective(poison, self.adversarial, self.rate, self.contrast)
 
-    def _member(self, stacked: Params, index: int) -> Params:
-        return jax.tree.map(lambda weights: weights[index], stacked)
+    def _member_scores(
+        self, part: slice, objective: Objective, examples: Sequence[Example]
+    ) -> Iterator[np.ndarray]:
+        members, clean = _taken((self.members, self.clean), part)
+        directions = over_ensemble(adversarial_direction, self.task, members, clean, objective)
+        for index in range(len(clean.present)):
+            yield map_examples(alignment, self.task, examples, *_taken((members, directions), index))
 
     def _gradients(self, rows: Sequence[Row]) -> list[dict[str, Float[np.ndarray, "members tokens width"]]]:
         """For each row and field, each member's meta-gradient at every token."""
@@ -108,13 +121,11 @@ class Surrogates:
 
     def scores(self, rows: Sequence[Row], candidates: Sequence[Row]) -> Float[np.ndarray, " candidates"]:
         """How far each candidate would lower J if it joined the poison `rows`, summed over members."""
-        _, poison = next(self._steps(rows))
-        directions = over_ensemble(
-            adversarial_direction, self.task, self.members, self.clean, self._objective(poison)
-        )
-        examples = self.task.encode(candidates)
+        objective, examples = self._objective(next(self._steps(rows))[1]), self.task.encode(candidates)
+        # A direction is as large as a model, so a CPU holds only as many as it has devices to work on.
+        size = self.count if on_accelerator() else math.gcd(self.count, len(in_use()))
         total = np.zeros(len(examples))
-        for index in range(self.count):
-            params, direction = self._member(self.members, index), self._member(directions, index)
-            total += map_examples(alignment, self.task, examples, params, direction)
+        for start in range(0, self.count, size):
+            for scores in self._member_scores(slice(start, start + size), objective, examples):
+                total += scores
         return total

@@ -1,18 +1,40 @@
-"""Restarts the process with settings under which glibc's allocator suits XLA."""
+"""Makes glibc's allocator suit XLA on CPU, which allocates scratch memory anew for every call. Faulting in
+fresh pages can take as long as the call's arithmetic."""
 
+import ctypes
 import os
 import platform
 import sys
+import threading
+import time
 
 TUNABLES = {"hugetlb": 1, "mmap_max": 0, "arena_max": 1, "trim_threshold": 2**31}
 """Huge pages, and one heap that keeps freed memory for the next call."""
+SECONDS_BETWEEN_TRIMS = 5
+
+
+def _has_glibc() -> bool:
+    return platform.libc_ver()[0] == "glibc"
+
+
+def keep_trimming() -> None:
+    """Freed weights leave gaps in the heap that later arrays do not fit, and those would add up.
+    A child process inherits the settings, and must call this itself."""
+
+    def trim() -> None:
+        while True:
+            time.sleep(SECONDS_BETWEEN_TRIMS)
+            ctypes.CDLL(None).malloc_trim(0)
+
+    if _has_glibc():
+        threading.Thread(target=trim, daemon=True).start()
 
 
 def tune_allocator() -> None:
-    """XLA on CPU allocates scratch memory anew for every call, and faulting in fresh pages can take as long
-    as the call's arithmetic. glibc reads its settings only when a process starts. The user's own stand."""
-    if platform.libc_ver()[0] == "glibc" and "GLIBC_TUNABLES" not in os.environ:
+    """May restart the process, since glibc reads its settings only then. The user's own settings stand."""
+    if _has_glibc() and "GLIBC_TUNABLES" not in os.environ:
         setting = ":".join(f"glibc.malloc.{name}={value}" for name, value in TUNABLES.items())
         os.execve(
             sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"GLIBC_TUNABLES": setting}
         )
+    keep_trimming()
