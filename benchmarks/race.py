@@ -74,8 +74,9 @@ def race(contestants: Sequence[Contestant], repeats: int) -> None:
 
 
 def tolerance() -> float:
-    """The relative error that rounding explains. An accelerator's products keep three digits of a factor."""
-    return 2e-2 if on_accelerator() else 1e-3
+    """The relative error that rounding explains. By default an accelerator keeps three digits of a factor."""
+    rounds = on_accelerator() and jax.config.values["jax_default_matmul_precision"] != "highest"
+    return 2e-2 if rounds else 1e-3
 
 
 def require(agrees: object, finding: str) -> None:
