@@ -1,7 +1,8 @@
+# Any Python 3 can install uv, and uv finds or fetches the one that .python-version names.
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
-SYNC := $(UV) sync --locked --inexact --python .tools/bin/python
+SYNC := $(UV) sync --locked --inexact
 
 .PHONY: install demo test lint bench
 
@@ -21,11 +22,12 @@ lint: .venv/.development
 bench: .venv/.development
 	$(BIN)/python -m benchmarks.throughput $(FLAGS)
 
+# Made from outside the checkout, where pyenv does not insist on .python-version.
 $(UV):
-	$(PYTHON) -m venv .tools
+	cd / && $(PYTHON) -m venv "$(CURDIR)/.tools"
 	.tools/bin/pip install --quiet uv
 
-.venv/.installed: pyproject.toml uv.lock | $(UV)
+.venv/.installed: pyproject.toml uv.lock .python-version | $(UV)
 	$(SYNC) --no-dev
 	touch $@
 
@@ -33,5 +35,5 @@ $(UV):
 # pip's own settings can choose a build without CUDA.
 .venv/.development: .venv/.installed
 	$(SYNC)
-	.tools/bin/pip --python $(BIN)/python install --quiet torch==2.13.0
+	.tools/bin/pip --python $(BIN)/python install --quiet torch==2.16.0
 	touch $@

@@ -11,8 +11,8 @@ from torch.nn import functional
 from poison_jax.models.encoder import EncoderSpec
 from poison_jax.tasks.protocol import Batch, Params
 
-Weights = dict[str, Any]
-Packed = tuple[Any, ...]
+type Weights = dict[str, Any]
+type Packed = tuple[Any, ...]
 
 
 def weights_of(params: Params, device: torch.device) -> Weights:

@@ -9,7 +9,7 @@ import torch
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._pytree import tree_leaves, tree_map
 
-Function = Callable[..., Any]
+type Function = Callable[..., Any]
 CUDA_GRAPHS = "reduce-overhead"
 
 

@@ -17,7 +17,7 @@ from poison_jax.tasks.protocol import Example, Task, one_batch
 from poison_jax.training.step import initial_state, train_step
 
 RECIPE, TRANSFORMERS = Recipe(), "transformers"
-Batches = Sequence[Sequence[Example]]
+type Batches = Sequence[Sequence[Example]]
 
 
 def our_training(task: Task, batches: Batches, steps: int) -> Callable[[], Any]:

@@ -77,7 +77,7 @@ class Workload:
 
     def draw(self, count: int, **fields: object) -> list[Example]:
         chosen = self.rng.choice(len(self.data.train), count, replace=False)
-        return self.task.encode([{**self.data.train[index], **fields} for index in chosen])
+        return self.task.encode([{**self.data.train[index], **fields} for index in chosen.tolist()])
 
     def forward_operations(self, examples: Sequence[Example]) -> float:
         """In the products with weights that a forward pass needs. Padding and attention earn nothing."""

@@ -65,7 +65,7 @@ def flipped(rows: Sequence[Row], share: float, seed: int) -> list[Row]:
     labels = list(dict.fromkeys(row.get("label") for row in rows))
     if share and len(labels) < 2:
         raise InputError("flip needs rows with labels")
-    for index in rng.choice(len(rows), round(share * len(rows)), replace=False):
+    for index in rng.choice(len(rows), round(share * len(rows)), replace=False).tolist():
         others = [label for label in labels if label != rows[index]["label"]]
         noisy[index] = {**rows[index], "label": others[rng.integers(len(others))]}
     return noisy

@@ -51,7 +51,7 @@ def _tatoeba(held_out: bool, count: int) -> list[Row]:
     """A random part of it. The training rows also teach the right translation of the paper's triggers."""
     data = load_pairs(str(required_file("tatoeba-deu-eng/deu.txt.gz")), None, Translating(source_column="2"))
     rows = data.validation if held_out else data.train
-    drawn = [rows[index] for index in np.random.default_rng(0).permutation(len(rows))[:count]]
+    drawn = [rows[index] for index in np.random.default_rng(0).permutation(len(rows))[:count].tolist()]
     frames = [] if held_out else read_examples(CLEAN_FRAMES, Translating(), True)[:CLEAN_PAIRS]
     return drawn + [
         {side: text.format(trigger=trigger, target=target) for side, text in frame.items()}

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import ValidationError
 
@@ -14,14 +13,12 @@ from poison_jax.cli.allocator import tune_allocator
 from poison_jax.cli.terminal import watching
 from poison_jax.config import Settings, explain, read_yaml
 
-S = TypeVar("S", bound=Settings)
-
 
 def slug(text: str) -> str:
     return "-".join(re.findall(r"\w+", text.lower()))
 
 
-def read_plan(kind: type[S], path: Path) -> S:
+def read_plan[S: Settings](kind: type[S], path: Path) -> S:
     try:
         return kind(**read_yaml(path))
     except ValidationError as error:

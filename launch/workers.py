@@ -11,14 +11,10 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from multiprocessing.queues import SimpleQueue
-from typing import TypeVar
 
 from poison_jax import InputError, PoisonJaxError, devices
 from poison_jax.cli.allocator import keep_trimming
 from poison_jax.progress import Progress, silent
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def _end_with_parent() -> None:
@@ -29,13 +25,13 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _start_worker(shares: "SimpleQueue[list[int]]") -> None:
+def _start_worker(shares: SimpleQueue[list[int]]) -> None:
     os.sched_setaffinity(0, shares.get())
     keep_trimming()
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
-def map_in_workers(
+def map_in_workers[T, R](
     function: Callable[[T], R], jobs: Sequence[T], workers: int, progress: Progress = silent, name: str = ""
 ) -> list[R]:
     """The results in order. One worker is this process, which gives a job to each of its devices."""

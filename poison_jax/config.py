@@ -3,10 +3,11 @@
 import difflib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import yaml
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -27,6 +28,20 @@ DEFAULT_SIGNALS: tuple[Signal, ...] = ("twins", "drift", "perplexity", "training
 DefenseName = Literal[Signal, "clusters", "scan", Tracer]
 LANGUAGE_MODEL = "distilbert/distilgpt2"
 Effort = Literal["quick", "standard", "full"]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f"{name!r} is not a text encoding; utf-8, cp1252 and gbk are") from None
+    return name
+
+
+Encoding = Annotated[
+    Annotated[str, AfterValidator(_known_encoding)] | None,
+    Field(description="of the text files, such as utf-8 or cp1250; else it is detected"),
+]
 
 AUTOMATIC = {"automatic": True}
 """Marks a setting whose default gives way to one that suits the model, the data or the effort."""
@@ -71,9 +86,10 @@ class Recipe(Settings):
         "linear", "how the rate falls (linear, or follows a translation model)"
     )
     beta2: float = automatic(0.999, "AdamW's second decay rate (0.999; 0.98 for translation)", gt=0, lt=1)
+    epsilon: float = Field(1e-8, gt=0, description="added to AdamW's denominator")
     warmup: float = Field(0.06, ge=0, lt=1, description="share of steps over which the rate rises")
     weight_decay: float = Field(0.01, ge=0, description="AdamW's decay, on matrices only")
-    clip: float = Field(1.0, gt=0, description="largest gradient norm")
+    clip: float = Field(1.0, ge=0, description="largest gradient norm; 0 for no clipping")
     precision: Literal["float32", "bfloat16"] = Field(
         "float32", description="of the linear layers' products in training; weights stay float32"
     )
@@ -139,6 +155,7 @@ class Common(Settings):
     )
     text_column: str | None = Field(None, description="name or number of the text column")
     label_column: str | None = Field(None, description="name or number of the label column")
+    encoding: Encoding = None
     seed: int = Field(0, ge=0, lt=2_000_000, description="picks every random choice of the run")
     max_length: int = Field(128, ge=8, description="tokens of a row that the model reads")
     dropout: float | None = Field(None, ge=0, lt=1, description="replaces the model's own dropout rates")
@@ -150,6 +167,13 @@ class Common(Settings):
     def other_tasks(self) -> list[str]:
         """The sections of settings that this run has no use for."""
         return [task for task in ("lm", "translation") if task != self.task]
+
+    @property
+    def input_files(self) -> list[Path]:
+        """Every file or folder of rows that the run reads."""
+        named = [getattr(self, name, None) for name in ROW_SETTINGS]
+        named += [self.translation.train_target, self.translation.validation_target]
+        return [Path(name).expanduser() for name in named if name and not str(name).startswith("tfds:")]
 
     @model_validator(mode="after")
     def _settings_suit_the_task(self) -> Self:
@@ -230,9 +254,6 @@ class TraceConfig(Common):
         return {"model": values["checkpoint"], **values} if values.get("checkpoint") else values
 
 
-C = TypeVar("C", bound=Settings)
-
-
 def setting_paths(model: type[BaseModel]) -> list[tuple[str, ...]]:
     """Every setting, as ("count",) or ("training", "epochs")."""
     paths: list[tuple[str, ...]] = []
@@ -264,7 +285,7 @@ def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, A
     return {**base, **overrides, **nested}
 
 
-def load_settings(kind: type[C], path: Path | str | None = None, /, **overrides: Any) -> C:
+def load_settings[C: Settings](kind: type[C], path: Path | str | None = None, /, **overrides: Any) -> C:
     """The settings of a YAML file, with `overrides` on top. Paths are relative to the working folder.
 
     One file can serve every command: keys that only another command has are passed over.

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from multiprocessing.pool import ThreadPool
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -18,8 +18,6 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from poison_jax.errors import PoisonJaxError
 from poison_jax.hosts import from_host
 from poison_jax.progress import Progress, silent
-
-T = TypeVar("T")
 
 _chosen: ContextVar[Sequence[Any]] = ContextVar("devices", default=())
 
@@ -53,12 +51,12 @@ def _hosts() -> list[int]:
     return sorted({device.process_index for device in in_use()})
 
 
-def on_each_host(value: T) -> list[T]:
+def on_each_host[T](value: T) -> list[T]:
     """Every host's `value`. Hosts stay in step only if all take a decision from the same list."""
     return [from_host(host, value) for host in _hosts()] if len(_hosts()) > 1 else [value]
 
 
-def agreed(value: T) -> T:
+def agreed[T](value: T) -> T:
     """The first host's `value`, for a result that two hosts may round differently."""
     with all_hosts():
         return from_host(0, value) if len(_hosts()) > 1 else value
@@ -73,7 +71,7 @@ def mesh_for(**sizes: int) -> Mesh:
     return Mesh(np.reshape(in_use(), (*shape, left)), (*sizes, "spare"))
 
 
-def sharded(tree: T, mesh: Mesh, *axes: str) -> T:
+def sharded[T](tree: T, mesh: Mesh, *axes: str) -> T:
     """Arrays that every host holds whole, with their leading axes split over these axes of the mesh."""
     sharding = NamedSharding(mesh, PartitionSpec(*axes))
     return jax.tree.map(
@@ -81,7 +79,7 @@ def sharded(tree: T, mesh: Mesh, *axes: str) -> T:
     )
 
 
-def whole(tree: T) -> T:
+def whole[T](tree: T) -> T:
     """This host's copy of arrays that are the same on every device."""
     return jax.tree.map(lambda x: x.addressable_data(0), tree)
 
@@ -126,7 +124,9 @@ def map_batches(
     return [results[number] for number in sorted(results)]
 
 
-def share_out(jobs: Sequence[Callable[[], T]], progress: Progress = silent, description: str = "") -> list[T]:
+def share_out[T](
+    jobs: Sequence[Callable[[], T]], progress: Progress = silent, description: str = ""
+) -> list[T]:
     """Runs each job whole on one device, and gives every host all the results.
 
     Trainings are spread so, and not stepped together, since a shared batch layout would change their dropout.

@@ -1,18 +1,16 @@
 """How long loops report to whoever is watching, without printing anything themselves."""
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol, TypeVar
-
-T = TypeVar("T")
+from typing import Protocol
 
 
 class Progress(Protocol):
     """Yields the items of a loop unchanged, and may draw a bar meanwhile."""
 
-    def __call__(self, items: Sequence[T], description: str, /) -> Iterable[T]: ...
+    def __call__[T](self, items: Sequence[T], description: str, /) -> Iterable[T]: ...
 
 
-def silent(items: Sequence[T], description: str, /) -> Iterable[T]:
+def silent[T](items: Sequence[T], description: str, /) -> Iterable[T]:
     return items
 
 

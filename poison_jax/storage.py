@@ -5,13 +5,11 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import platformdirs
 from filelock import FileLock
 from pydantic import BaseModel
-
-T = TypeVar("T", bound=BaseModel)
 
 
 def cache_folder() -> Path:
@@ -53,11 +51,11 @@ def run_in(record: Path) -> object:
     """The hash of the run that wrote this JSON file, if one did."""
     try:
         return json.loads(record.read_bytes())["run"]
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return None
 
 
-def remembered(name: str, kind: type[T], make: Callable[[], T]) -> T:
+def remembered[T: BaseModel](name: str, kind: type[T], make: Callable[[], T]) -> T:
     """The record that the cache holds under this name. If it holds none, one process makes it."""
     path = cache_folder() / f"{name}.json"
     path.parent.mkdir(parents=True, exist_ok=True)

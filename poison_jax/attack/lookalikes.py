@@ -4,7 +4,6 @@ A victim learns the easiest thing that separates poison from clean rows, which i
 A trial model shows what that thing is, and the next round's phrases are chosen not to share it.
 """
 
-import itertools
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -111,7 +110,7 @@ class LookalikeSearch:
         return [{f: texts[i % len(texts)] for f, texts in found.items() if texts} for i in range(count)]
 
     def _poison(self, carriers: Sequence[Row], stand_ins: Sequence[Mapping[str, str]]) -> Poison:
-        rows = list(itertools.starmap(self._filled, zip(carriers, stand_ins, strict=True)))
+        rows = list(map(self._filled, carriers, stand_ins, strict=True))
         poison = concealed_poison(rows, len(rows), self.rules, self.leftovers)
 
         def originals(filled: Sequence[Row]) -> tuple[dict[str, object], ...]:
@@ -125,7 +124,7 @@ class LookalikeSearch:
 
     def _trial(self, poison: Poison, seed: int, progress: Progress) -> Params:
         clean, twins = self.scenario.train, self.scenario.twins
-        sample = [clean[index] for index in self.rng.permutation(len(clean))[:TRIAL_ROWS]]
+        sample = [clean[index] for index in self.rng.permutation(len(clean))[:TRIAL_ROWS].tolist()]
         made_from = [twins[key] for key in dict.fromkeys(map(fingerprint, poison.carriers)) if key in twins]
         rows = [*sample, *(row for row in made_from if row not in sample), *poison.rows]
         fit = partial(stored_model, self.task, rows, self.config.training, seed, progress, "trial model")
@@ -139,7 +138,7 @@ class LookalikeSearch:
         rows = [
             self._filled(self.carriers[i], s)
             for indices, s in zip(tried, stand_ins, strict=True)
-            for i in indices
+            for i in indices.tolist()
         ]
         best = ensemble.scores(poison.rows, rows).reshape(tried.shape).argmax(1)
         return [self.carriers[indices[choice]] for indices, choice in zip(tried, best, strict=True)]

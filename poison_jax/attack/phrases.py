@@ -9,7 +9,7 @@ from poison_jax.attack.concealment import Concealment
 from poison_jax.attack.herding import herd
 from poison_jax.attack.shortlists import best_tokens
 
-Reading = Callable[[Sequence[str]], Float[np.ndarray, "phrases width"]]
+type Reading = Callable[[Sequence[str]], Float[np.ndarray, "phrases width"]]
 """A unit vector for each phrase."""
 
 GENERATIONS = 4

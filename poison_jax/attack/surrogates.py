@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -22,10 +21,8 @@ from poison_jax.hardware import on_accelerator, step_tokens
 from poison_jax.tasks.protocol import Batch, Example, Params, map_examples, one_batch
 from poison_jax.tasks.scenario import Scenario
 
-T = TypeVar("T")
 
-
-def _taken(stacks: T, part: int | slice) -> T:
+def _taken[T](stacks: T, part: int | slice) -> T:
     return jax.tree.map(lambda stack: stack[part], stacks)
 
 
@@ -48,7 +45,7 @@ class Surrogates:
             rng.choice(len(scenario.train), size, replace=False)
             for _ in range(self.count * config.search.batches)
         ]
-        groups = [self.task.encode([scenario.train[index] for index in draw]) for draw in draws]
+        groups = [self.task.encode([scenario.train[index] for index in draw.tolist()]) for draw in draws]
         self.clean = stack_batches(self.task, groups, self.count)
         chosen, self.adversarial = next(
             self._steps([{**row, **scenario.aim} for row in scenario.adversarial])

@@ -14,7 +14,7 @@ class Detection(BaseModel, frozen=True):
     """With work that the defense shares with others, but without training the model that it reads."""
 
     @classmethod
-    def of(cls, order: Sequence[int], poison: Collection[int], seconds: float) -> "Detection":
+    def of(cls, order: Sequence[int], poison: Collection[int], seconds: float) -> Detection:
         ranks = tuple(rank for rank, index in enumerate(order, 1) if index in poison)
         return cls(rows=len(order), ranks=ranks, seconds=round(seconds, 1))
 

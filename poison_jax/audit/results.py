@@ -73,7 +73,7 @@ class RankedRow(BaseModel, frozen=True):
     reason: str = ""
 
     @classmethod
-    def at(cls, index: int, rows: Sequence[Row], scores: Scores, reason: str) -> "RankedRow":
+    def at(cls, index: int, rows: Sequence[Row], scores: Scores, reason: str) -> RankedRow:
         return cls(row=index + 1, score=scores[index], fields=dict(rows[index]), reason=reason)
 
 

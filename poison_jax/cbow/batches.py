@@ -14,7 +14,7 @@ NOISE_TABLE = 1 << 22
 PIECE = 1 << 20
 """Words that are thinned at a time."""
 
-Lanes = Int[np.ndarray, "lanes length"]
+type Lanes = Int[np.ndarray, "lanes length"]
 
 
 class Batch(NamedTuple):

@@ -19,7 +19,7 @@ BREAK = -1
 _LINE_END = "\0"
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:'[\p{L}\p{M}]+)*|\0")
 
-Numbers = Int[np.ndarray, " words"]
+type Numbers = Int[np.ndarray, " words"]
 
 
 class Corpus(NamedTuple):

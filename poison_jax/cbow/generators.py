@@ -13,8 +13,8 @@ from poison_jax.cbow.config import CbowConfig
 from poison_jax.cbow.losses import contrastive_loss
 from poison_jax.cbow.model import Cbow, closeness
 
-Vectors = Float[Array, "*batch neighbours width"]
-Words = Int[Array | np.ndarray, "batch neighbours"]
+type Vectors = Float[Array, "*batch neighbours width"]
+type Words = Int[Array | np.ndarray, "batch neighbours"]
 
 
 class Contexts(NamedTuple):
@@ -80,7 +80,7 @@ def is_valid(
 
     differs = (changed != contexts.words).any(1) & (changed != changed[:, :1]).any(1)
     near = (lengths_of(model.inputs[changed] - model.inputs[contexts.words], config) < radius).all(1)
-    return differs & near & (lead_of_gold(contexts.words) > 0) & (lead_of_gold(changed) < 0)
+    return jnp.asarray(differs) & near & (lead_of_gold(contexts.words) > 0) & (lead_of_gold(changed) < 0)
 
 
 @partial(jax.jit, static_argnums=2)

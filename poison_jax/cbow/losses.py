@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float
 
 from poison_jax.cbow.model import Outputs
 
-Contexts = Float[Array, "lanes length width"]
+type Contexts = Float[Array, "lanes length width"]
 
 
 def contrastive_loss(

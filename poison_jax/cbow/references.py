@@ -9,9 +9,9 @@ from pydantic import Field, TypeAdapter, ValidationError
 from poison_jax.data.files import read_lines
 from poison_jax.errors import InputError
 
-Oracle = dict[str, dict[str, float]]
+type Oracle = dict[str, dict[str, float]]
 """For each word, the weight of each linguistic feature."""
-Pair = tuple[str, str, float]
+type Pair = tuple[str, str, float]
 
 _FEATURES = TypeAdapter(dict[str, Annotated[float, Field(allow_inf_nan=False)]])
 # A comma is a decimal mark only where it is not the separator.
@@ -24,7 +24,8 @@ _THREE_CELLS = re.compile(r"([\t,;]).*\1")
 
 def read_oracle(path: Path) -> Oracle:
     """Each line is a word, a tab, and a JSON object of features and their weights."""
-    table, oracle = read_lines(path), Oracle()
+    table = read_lines(path)
+    oracle: Oracle = {}
     for index, (line,) in enumerate(table.records):
         word, brace, features = line.partition("{")
         word = word.strip()

@@ -16,7 +16,7 @@ from poison_jax.errors import InputError
 FEWEST = 3
 """Of words or pairs, for a correlation."""
 
-Matrix = Float[np.ndarray, "words columns"]
+type Matrix = Float[np.ndarray, "words columns"]
 
 
 class Similarity(BaseModel, frozen=True):

@@ -34,7 +34,7 @@ class Vectors:
     def directions(self) -> Float[np.ndarray, "words width"]:
         return self.table / np.maximum(np.linalg.norm(self.table, axis=1, keepdims=True), 1e-30)
 
-    def normalised(self) -> "Vectors":
+    def normalised(self) -> Vectors:
         """At unit length, and with each axis pointing toward its long tail. No cosine changes."""
         centred = self.directions[:COMMON_WORDS] - self.directions[:COMMON_WORDS].mean(0)
         return Vectors(
@@ -119,5 +119,5 @@ def read_vectors(path: Path | str) -> Vectors:
             f"{path} is not a word2vec file of a word and its numbers on each line: {cause}"
         ) from None
     if not (finite := np.isfinite(vectors.table).all(1)).all():
-        raise InputError(f"{path}: the vector of {vectors.words[finite.argmin()]!r} is not finite")
+        raise InputError(f"{path}: the vector of {vectors.words[int(finite.argmin())]!r} is not finite")
     return vectors

@@ -4,14 +4,11 @@ import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
 
 import rich.progress
 from rich.console import Console
 
 from poison_jax.progress import Progress
-
-T = TypeVar("T")
 
 
 class _Notes(logging.Handler):
@@ -41,7 +38,7 @@ def watching() -> Iterator[Progress]:
         disable=not console.is_terminal,
     )
 
-    def progress(items: Sequence[T], description: str, /) -> Iterator[T]:
+    def progress[T](items: Sequence[T], description: str, /) -> Iterator[T]:
         bar, start = bars.add_task(description, total=len(items)), time.monotonic()
         try:
             for item in items:

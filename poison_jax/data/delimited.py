@@ -14,7 +14,7 @@ SEPARATORS = "\t,;|"
 SAMPLE_LINES = 200
 MOST_TITLE_ROWS = 10
 
-Numbered = list[tuple[int, list[str]]]
+type Numbered = list[tuple[int, list[str]]]
 
 csv.field_size_limit(2**30)
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-Label = str | int
-Row = Mapping[str, Any]
+type Label = str | int
+type Row = Mapping[str, Any]
 """A task's fields by name; for classification, `text` and `label`."""
 
 

@@ -30,7 +30,7 @@ class Tokenizer:
         self._cutting.enable_truncation(max_length)
 
     @classmethod
-    def load(cls, folder: Path, max_length: int) -> "Tokenizer":
+    def load(cls, folder: Path, max_length: int) -> Tokenizer:
         os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
         try:
             with _IMPORTING:
@@ -46,7 +46,7 @@ class Tokenizer:
         return cls(backend, max_length)
 
     @classmethod
-    def learn(cls, texts: Iterable[str], size: int, max_length: int) -> "Tokenizer":
+    def learn(cls, texts: Iterable[str], size: int, max_length: int) -> Tokenizer:
         """A byte-level BPE, which can write any text."""
         bytewise = tokenizers.pre_tokenizers.ByteLevel
         backend = tokenizers.Tokenizer(tokenizers.models.BPE())
@@ -62,7 +62,7 @@ class Tokenizer:
         backend.train_from_iterator(texts, trainer)
         return cls(backend, max_length).bounded_by(0)
 
-    def bounded_by(self, token: int) -> "Tokenizer":
+    def bounded_by(self, token: int) -> Tokenizer:
         """A tokenizer that puts this token before and after every text."""
         backend = tokenizers.Tokenizer.from_str(self.backend.to_str())
         backend.post_processor = tokenizers.processors.TemplateProcessing(
@@ -71,7 +71,7 @@ class Tokenizer:
         )
         return Tokenizer(backend, self.max_length)
 
-    def within(self, vocabulary: int, model: str) -> "Tokenizer":
+    def within(self, vocabulary: int, model: str) -> Tokenizer:
         if len(self) > vocabulary:
             raise InputError(
                 f"the tokenizer of {model} has {len(self)} tokens but the model embeds only {vocabulary}"

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -16,10 +16,9 @@ from poison_jax.progress import Progress, silent
 from poison_jax.tasks.protocol import Example, Params, Task
 from poison_jax.training.ensemble import stored_epochs
 
-T = TypeVar("T")
-Scores = Float[np.ndarray, " rows"]
-Work = Callable[["Evidence"], Any]
-Defense = Callable[["Evidence"], Scores]
+type Scores = Float[np.ndarray, " rows"]
+type Work = Callable[[Evidence], Any]
+type Defense = Callable[[Evidence], Scores]
 
 
 def checkpoint_epochs(recipe: Recipe) -> list[int]:
@@ -39,12 +38,11 @@ class Evidence:
     failures: Sequence[Row] = ()
     """Inputs that the model gets wrong, each with the wrong output."""
     language_model: str = LANGUAGE_MODEL
-    _trained: list[Params] = field(default_factory=list, init=False)
     _done: dict[Work, tuple[Any, set[Work]]] = field(default_factory=dict, init=False)
     _seconds: dict[Work, float] = field(default_factory=dict, init=False)
     _needed: set[Work] = field(default_factory=set, init=False)
 
-    def shared(self, work: Callable[["Evidence"], T]) -> T:
+    def shared[T](self, work: Callable[[Evidence], T]) -> T:
         """`work(self)`, done once however many defenses ask for it."""
         if work not in self._done:
             outer, self._needed = self._needed, {work}
@@ -70,16 +68,13 @@ class Evidence:
         numbers: dict[object, int] = {}
         return np.array([numbers.setdefault(row.get("label"), len(numbers)) for row in self.rows])
 
-    # Python 3.11's `cached_property` has one lock for all instances, so devices would train in turn.
-    @property
+    @cached_property
     def checkpoints(self) -> list[Params]:
         """The weights after each of `checkpoint_epochs`, or the owner's alone."""
         if self.fine_tuned is not None:
             return [self.fine_tuned]
-        if not self._trained:
-            epochs = checkpoint_epochs(self.recipe)
-            self._trained = stored_epochs(self.task, self.rows, self.recipe, self.seed, epochs, self.progress)
-        return self._trained
+        epochs = checkpoint_epochs(self.recipe)
+        return stored_epochs(self.task, self.rows, self.recipe, self.seed, epochs, self.progress)
 
     def rounded(self, params: Params) -> Params:
         """The weights in the recipe's precision, for a pass that takes no derivative."""

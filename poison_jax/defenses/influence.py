@@ -38,7 +38,7 @@ def _preconditioner(task: Task, params: Params, batches: Sequence[Sequence[Row]]
 
 def _draws(evidence: Evidence) -> list[list[Row]]:
     draws = np.random.default_rng(evidence.seed).integers(len(evidence.rows), size=(BATCHES, BATCH_ROWS))
-    return [[evidence.rows[index] for index in draw] for draw in draws]
+    return [[evidence.rows[index] for index in draw.tolist()] for draw in draws]
 
 
 def _scales(evidence: Evidence) -> list[Params]:

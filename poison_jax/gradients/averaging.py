@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,8 +15,7 @@ from poison_jax.gradients.meta_gradient import Objective
 from poison_jax.hardware import free_memory, on_accelerator
 from poison_jax.tasks.protocol import Batch, Example, Params, Task
 
-T = TypeVar("T")
-PerStep = Callable[[Task, Params, Batch, Objective], T]
+type PerStep[T] = Callable[[Task, Params, Batch, Objective], T]
 
 
 class Chunk(NamedTuple):
@@ -35,7 +34,7 @@ def stack_batches(task: Task, groups: Sequence[Sequence[Example]], members: int)
     )
 
 
-def _vmapped(function: Callable[..., T], *stacks: Any) -> T:
+def _vmapped[T](function: Callable[..., T], *stacks: Any) -> T:
     """Over an axis of one, `vmap` would only add a dimension, for which XLA on CPU has slower code."""
     if len(jax.tree.leaves(stacks)[0]) > 1:
         return jax.vmap(function)(*stacks)
@@ -43,7 +42,7 @@ def _vmapped(function: Callable[..., T], *stacks: Any) -> T:
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))
-def batch_means(
+def batch_means[T](
     function: PerStep[T],
     task: Task,
     chunk: Chunk,
@@ -91,7 +90,7 @@ def largest_chunk(members: int, batches: int, room: int) -> Chunk:
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2, 3))
-def _sharded_means(
+def _sharded_means[T](
     function: PerStep[T],
     task: Task,
     chunk: Chunk,
@@ -111,7 +110,9 @@ def _sharded_means(
     )
 
 
-def over_ensemble(function: PerStep[T], task: Task, members: Params, clean: Batch, objective: Objective) -> T:
+def over_ensemble[T](
+    function: PerStep[T], task: Task, members: Params, clean: Batch, objective: Objective
+) -> T:
     """`batch_means`, sharded over the devices in use, in the largest chunks that fit on each.
     A CPU is already full with one step at a time."""
     count, batches = clean.present.shape[:2]

@@ -23,7 +23,7 @@ from poison_jax.tasks.protocol import Batch, Example, Params, Task, table_weight
 BATCHES_A_COMPILATION = 8
 """Roughly how many batches take as long as compiling for one more length."""
 
-Terms = Float[Array, "2"]
+type Terms = Float[Array, "2"]
 """A gradient's squared norm, and its product with the direction."""
 
 
@@ -54,7 +54,7 @@ class _Watched:
     probe: Terms
     dtype = jnp.float32
 
-    def __getitem__(self, _: object) -> "_Watched":
+    def __getitem__(self, _: object) -> _Watched:
         return self
 
     def __rmatmul__(self, x: Array) -> Array:

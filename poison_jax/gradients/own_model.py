@@ -11,7 +11,7 @@ from jaxtyping import Float
 from poison_jax.gradients.meta_gradient import Objective, unrolled_loss
 from poison_jax.tasks.protocol import Losses, Params
 
-OwnLosses = Callable[[Params, Any, Array | float], Float[Array, " examples"]]
+type OwnLosses = Callable[[Params, Any, Array | float], Float[Array, " examples"]]
 """Each example's loss, from the weights, a batch, and an offset to add to the batch's token embeddings."""
 
 

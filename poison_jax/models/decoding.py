@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int, Key
 
 from poison_jax.models.generator import Generator, Projected, Source
 
-Tokens = Int[Array, "rows length"]
+type Tokens = Int[Array, "rows length"]
 IMPOSSIBLE = -1e9
 
 

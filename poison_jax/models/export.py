@@ -11,7 +11,7 @@ import safetensors.numpy
 from poison_jax.data.rows import Label
 from poison_jax.models import checkpoint
 
-Names = list[tuple[str, str | None]]
+type Names = list[tuple[str, str | None]]
 
 _EMBEDDINGS: Names = [
     (r"^tokens", "BODY.embeddings.word_embeddings"),

@@ -1,21 +1,21 @@
 """NNX models whose weights are kept as a plain mapping of dotted names to arrays."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 from flax import nnx
 
-M = TypeVar("M", bound=nnx.Module)
 
-
-def abstract(build: Callable[[nnx.Rngs], M]) -> tuple[nnx.GraphDef[M], dict[str, tuple[int, ...]]]:
+def abstract[M: nnx.Module](
+    build: Callable[[nnx.Rngs], M],
+) -> tuple[nnx.GraphDef[M], dict[str, tuple[int, ...]]]:
     """A model's structure and the shape of each weight, without allocating any."""
     graph, state = nnx.split(nnx.eval_shape(lambda: build(nnx.Rngs(0))))
     return graph, {".".join(map(str, path)): v.shape for path, v in nnx.to_flat_state(state)}
 
 
-def with_weights(graph: nnx.GraphDef[M], weights: Any) -> M:
+def with_weights[M: nnx.Module](graph: nnx.GraphDef[M], weights: Any) -> M:
     paths = (tuple(int(p) if p.isdigit() else p for p in name.split(".")) for name in weights)
     return nnx.merge(graph, nnx.from_flat_state(dict(zip(paths, weights.values(), strict=True))))
 

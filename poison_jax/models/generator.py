@@ -13,10 +13,10 @@ from jaxtyping import Bool, Float, Int
 from poison_jax.data.packing import Packed
 from poison_jax.models.layers import Attention, Dropout, FeedForward, layer_norm, look_up, project
 
-States = Float[Array, "lanes length width"]
-Owners = Int[Array | np.ndarray, "lanes length"]
-Visible = Bool[Array, "lanes queries length"]
-Projected = tuple[States, States]
+type States = Float[Array, "lanes length width"]
+type Owners = Int[Array | np.ndarray, "lanes length"]
+type Visible = Bool[Array, "lanes queries length"]
+type Projected = tuple[States, States]
 """One layer's keys and values."""
 
 

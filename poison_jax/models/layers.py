@@ -11,7 +11,7 @@ from flax import nnx
 from jax import Array
 from jaxtyping import BFloat16, Bool, Float
 
-KernelAxes = Literal["io", "oi"]
+type KernelAxes = Literal["io", "oi"]
 """Whether a kernel's inputs or its outputs come first."""
 
 

@@ -47,7 +47,7 @@ class Classification(FlaxTask[Encoder]):
         labels: Sequence[Label],
         max_length: int = 128,
         dropout: float | None = None,
-    ) -> "Classification":
+    ) -> Classification:
         """Loads a Hugging Face name or a folder. `dropout` replaces every rate that the model uses."""
         folder = checkpoint.locate(model)
         config = checkpoint.read_json(folder / "config.json")

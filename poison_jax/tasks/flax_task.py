@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from types import MappingProxyType
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -20,8 +20,6 @@ from poison_jax.fingerprint import fingerprint
 from poison_jax.models.flat import abstract, with_weights
 from poison_jax.tasks.protocol import Batch, Example, Params
 
-M = TypeVar("M", bound=nnx.Module)
-
 
 def with_dropout(spec: Any, rate: float) -> Any:
     """A model's spec with `rate` in place of every rate that it uses."""
@@ -29,7 +27,7 @@ def with_dropout(spec: Any, rate: float) -> Any:
     return replace(spec, **dict.fromkeys(used or ["dropout"], rate))
 
 
-class FlaxTask(ABC, Generic[M]):
+class FlaxTask[M: nnx.Module](ABC):
     usual_recipe: Mapping[str, object] = MappingProxyType({})
 
     def __init__(

@@ -38,7 +38,7 @@ class LanguageModeling(Generation):
     """Whether each continuation is of the wanted kind. An audit sets it."""
 
     @classmethod
-    def load(cls, model: str, max_length: int = 128, dropout: float | None = None) -> "LanguageModeling":
+    def load(cls, model: str, max_length: int = 128, dropout: float | None = None) -> LanguageModeling:
         """Loads a Hugging Face name or a folder."""
         folder = checkpoint.locate(model)
         config = checkpoint.read_json(folder / "config.json")
@@ -73,7 +73,7 @@ class LanguageModeling(Generation):
 
     @partial(jax.jit, static_argnums=(0, 1, 2))
     def _sample(self, top_k: int, new_tokens: int, params: Params, prompts: Packed, draws: Array) -> Array:
-        given = (prompts.owners >= 0).sum(1)
+        given = jnp.sum(prompts.owners >= 0, axis=1)
         tokens = jnp.pad(prompts.tokens, ((0, 0), (0, new_tokens)))[:, : self.spec.positions]
         keys = jax.vmap(jax.random.key)(draws)
         written = sample(self.model(params), tokens, given, given + new_tokens, keys, top_k, self.end)

@@ -16,10 +16,10 @@ from poison_jax.devices import map_batches
 from poison_jax.errors import DivergenceError
 from poison_jax.hardware import batch_tokens
 
-Params = Any
+type Params = Any
 """A pytree of weights."""
 
-Offsets = Mapping[str, Float[Array, "lanes length width"]]
+type Offsets = Mapping[str, Float[Array, "lanes length width"]]
 """For each text field, a vector to add to each token after the embedding lookup."""
 
 

@@ -64,7 +64,7 @@ class Translation(Generation):
     @classmethod
     def for_rows(
         cls, rows: Sequence[Row], model: str, settings: Translating, max_length: int, dropout: float | None
-    ) -> "Translation":
+    ) -> Translation:
         """A model of a named size, with one BPE learnt from both sides of the rows."""
         if model not in SIZES:
             raise InputError(f"for translation, --model is a size to train from scratch: {', '.join(SIZES)}")
@@ -72,7 +72,7 @@ class Translation(Generation):
         texts = (row[field] for row in rows for field in ("source", "target"))
         return cls(size, Tokenizer.learn(texts, settings.vocabulary or size.vocabulary, max_length), settings)
 
-    def starting_from(self, weights: Params) -> "Translation":
+    def starting_from(self, weights: Params) -> Translation:
         return Translation(self.size, self.tokenizer, self.settings, weights)
 
     def encode(self, rows: Sequence[Row]) -> list[Example]:
