@@ -1,9 +1,11 @@
 """Text to tokens, with the character spans that let a search edit the text itself."""
 
+import json
 import os
 import threading
+import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +97,24 @@ class Tokenizer:
 
     def too_long(self, texts: Sequence[str]) -> list[bool]:
         return [len(encoding) > self.max_length for encoding in self.whole(texts)]
+
+    def unread(self, texts: Sequence[str]) -> tuple[list[bool], list[bool]]:
+        """Which texts are cut, and which have no tokens, or only unknown ones among their punctuation."""
+        model = json.loads(self.backend.to_str())["model"]
+        unknown = model.get("unk_id", self.backend.token_to_id(model.get("unk_token") or ""))
+        room = self.max_length - self.backend.num_special_tokens_to_add(is_pair=False)
+
+        @cache
+        def says_nothing(token: int) -> bool:
+            written = self.backend.decode([token])
+            return token == unknown or all(unicodedata.category(c)[0] in "PZ" for c in written)
+
+        cut, blank = [], []
+        for encoding in self.backend.encode_batch_fast(list(texts), add_special_tokens=False):
+            tokens = encoding.ids
+            cut.append(len(tokens) > room)
+            blank.append(not tokens or (unknown in tokens and all(map(says_nothing, tokens))))
+        return cut, blank
 
     @cached_property
     def surfaces(self) -> list[str]:
