@@ -14,6 +14,7 @@ from poison_jax.data.rows import Row
 from poison_jax.defenses.early_stopping import TrainingCurve
 from poison_jax.defenses.evidence import Scores
 from poison_jax.tasks.scenario import DataSummary
+from poison_jax.tasks.unread import Unread
 
 Control = Literal["none", "flipped"]
 CONTROLS: tuple[Control, ...] = get_args(Control)
@@ -127,6 +128,8 @@ class Ranking(Run, frozen=True):
     rows: int
     first: tuple[RankedRow, ...]
     """The top of ranking.csv: 100 rows, or all that were removed."""
+    unread: Unread | None = None
+    """Of the training rows. Format 1 did not count them."""
 
 
 class ScanResult(Ranking, frozen=True):
