@@ -1,4 +1,4 @@
-"""The output folder. One that holds another run is never written to."""
+"""The output folder. Neither another run's files nor a user's changes are ever written over."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,23 +6,29 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel
 
-from poison_jax.audit.results import RankedRow
+from poison_jax.audit.results import AuditResult, CraftResult, RankedRow, ScanResult, TraceResult
 from poison_jax.data.rows import Row
 from poison_jax.data.spreadsheets import spreadsheet
 from poison_jax.errors import InputError
-from poison_jax.storage import run_in, write_bytes, write_text
+from poison_jax.storage import Outputs, run_in
 
 RESULTS = "results.json"
 OUTPUTS = (RESULTS, "poison.jsonl", "poison", "defended.jsonl", "ranking.csv", "kept", "report.html")
+SUBFOLDERS = ("poison", "kept")
+LEDGER = ".written"
+
+
+def _check(folder: Path, run: str) -> None:
+    if any((folder / name).exists() for name in OUTPUTS) and run_in(folder / RESULTS) != run:
+        raise InputError(f"{folder} holds another run, which was left as it is; choose a new --out")
+    outputs = Outputs(folder / LEDGER)
+    outputs.check([folder / name for name in OUTPUTS if name not in SUBFOLDERS] + outputs.paths())
 
 
 @contextmanager
 def claim(folder: Path, run: str) -> Iterator[None]:
     """Holds the folder for the run with this hash. The same run may be repeated into it."""
-    if any((folder / name).exists() for name in OUTPUTS) and run_in(folder / RESULTS) != run:
-        raise InputError(f"{folder} holds another run, which was left as it is; choose a new --out")
     lock = FileLock(folder / ".lock", blocking=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -32,6 +38,7 @@ def claim(folder: Path, run: str) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
     try:
+        _check(folder, run)
         yield
     finally:
         lock.release()
@@ -46,8 +53,17 @@ def ranking_csv(ranked: Sequence[RankedRow]) -> bytes:
     return spreadsheet([["row", "score", *ranked[0].fields, "reason"], *rows])
 
 
-def write_run(folder: Path, result: BaseModel, files: Mapping[str, bytes]) -> None:
+def write_run(
+    folder: Path, result: AuditResult | CraftResult | ScanResult | TraceResult, files: Mapping[str, bytes]
+) -> None:
     """Writes results.json first, since it is what marks the other files as this run's."""
-    write_text(folder / RESULTS, result.model_dump_json(indent=1) + "\n")
+    outputs = Outputs(folder / LEDGER, result.config.input_files)
+    files = {RESULTS: result.model_dump_json(indent=1).encode() + b"\n", **files}
+    outputs.check(folder / name for name in files)
     for name, data in files.items():
-        write_bytes(folder / name, data)
+        outputs.write(folder / name, data)
+
+
+def write_output(folder: Path, name: str, data: bytes, sources: Sequence[Path]) -> None:
+    """Adds a file to a finished run. It is as private as results.json too, for `sources` may be gone."""
+    Outputs(folder / LEDGER, [*sources, folder / RESULTS]).write(folder / name, data)
