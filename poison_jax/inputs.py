@@ -21,6 +21,17 @@ def config_file(name: Path | str) -> Path:
     )
 
 
+def is_own_file(path: Path) -> bool:
+    """Whether this is a bundled sample or a table from memory, which are always UTF-8."""
+    return path.parent == SAMPLES or (path.parent.parent.name == "tables" and _from_memory(path))
+
+
+def _from_memory(path: Path) -> bool:
+    from poison_jax.storage import cache_folder
+
+    return path.is_relative_to(cache_folder())
+
+
 def _record(row: Any) -> dict[str, Any]:
     if isinstance(row, Mapping):
         return {str(key): cell for key, cell in row.items()}

@@ -57,12 +57,13 @@ def load_dataset(
     text_column: str | None = None,
     label_column: str | None = None,
     hold_out: bool = True,
+    encoding: str | None = None,
 ) -> Dataset:
     """Reads a file or `tfds:NAME`. Without validation rows of its own, some are held out if `hold_out`."""
     names = columns.header_names(text_column, label_column)
-    tables = training_tables(train, lambda path: read_table(path, names))
+    tables = training_tables(train, lambda path: read_table(path, names, encoding))
     if validation:
-        tables["validation"] = read_table(validation, names)
+        tables["validation"] = read_table(validation, names, encoding)
     rows = {split: columns.labelled_rows(table, text_column, label_column) for split, table in tables.items()}
     labels = sorted({row["label"] for row in rows["train"]}, key=lambda y: (isinstance(y, str), y))
     if len(labels) < 2:
@@ -101,12 +102,16 @@ def held_out(rows: Sequence[Row], source: str, field: str) -> tuple[list[Row], l
 
 
 def read_sentences(
-    path: Path, text_column: str | None = None, label_column: str | None = None, labelled: bool = False
+    path: Path,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    labelled: bool = False,
+    encoding: str | None = None,
 ) -> list[Row]:
     """One sentence a line, or a table's text column. If `labelled`, a table's other column is the label."""
     if suffix(path) not in TABLE_SUFFIXES:
-        return [{"text": line} for (line,) in read_lines(path).records]
-    table = read_table(path, columns.header_names(text_column, label_column))
+        return [{"text": line} for (line,) in read_lines(path, encoding).records]
+    table = read_table(path, columns.header_names(text_column, label_column), encoding)
     if len(table.columns) == 1:
         text = 0
     else:

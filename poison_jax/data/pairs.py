@@ -35,9 +35,11 @@ def _aligned_rows(sources: Table, targets: Table) -> list[Row]:
     return paired(columns.texts(sources, 0), columns.texts(targets, 0))
 
 
-def _read_table(path: Path, *names: str | None) -> Table:
+def _read_table(path: Path, encoding: str | None, *names: str | None) -> Table:
     """A first row of two language codes, such as "de,en", is a header."""
-    table = read_table(path, {*SIDES, *(name.casefold() for name in names if name and not name.isdigit())})
+    table = read_table(
+        path, {*SIDES, *(name.casefold() for name in names if name and not name.isdigit())}, encoding
+    )
     first, *rest = table.records
     if table.header is None and rest and all(_LANGUAGE.fullmatch(str(cell).strip()) for cell in first):
         header = [cell.strip() for cell in first]
@@ -64,15 +66,17 @@ def _table_rows(table: Table, source_name: str | None = None, target_name: str |
     return paired(columns.texts(table, source), columns.texts(table, target))
 
 
-def read_examples(path: Path, settings: Translating, need_targets: bool) -> list[Row]:
+def read_examples(
+    path: Path, settings: Translating, need_targets: bool, encoding: str | None = None
+) -> list[Row]:
     """A small file of pairs or, unless targets are needed, of sources alone.
 
     The column flags describe the training file, so a name that this one lacks is passed over.
     """
     if suffix(path) not in TABLE_SUFFIXES and not need_targets:
-        return [{"source": source} for source in columns.texts(read_lines(path), 0)]
+        return [{"source": source} for source in columns.texts(read_lines(path, encoding), 0)]
     flags = settings.source_column, settings.target_column
-    table = _read_table(path, *flags, *columns.TEXT_NAMES)
+    table = _read_table(path, encoding, *flags, *columns.TEXT_NAMES)
     known = [name.casefold() for name in table.columns]
     source, target = (
         next((name for name in (side, flag, *others) if name and name.casefold() in known), None)
@@ -95,19 +99,25 @@ def _groups(rows: Sequence[Row]) -> list[str]:
     return [firsts[linked["source", row["source"].casefold()]] for row in rows]
 
 
-def load_pairs(train: str, validation: Path | None, settings: Translating, hold_out: bool = True) -> Dataset:
+def load_pairs(
+    train: str,
+    validation: Path | None,
+    settings: Translating,
+    hold_out: bool = True,
+    encoding: str | None = None,
+) -> Dataset:
     """Held-out rows share neither their source nor their target with a training row."""
     names = settings.source_column, settings.target_column
     if settings.validation_target and not validation:
         raise InputError("--validation-target needs the sentences that it translates, as --validation")
     aligned = {
-        split: read_lines(path)
+        split: read_lines(path, encoding)
         for split, path in (("train", settings.train_target), ("validation", settings.validation_target))
         if path
     }
 
     def read(split: str, path: Path) -> Table:
-        return read_lines(path) if split in aligned else _read_table(path, *names)
+        return read_lines(path, encoding) if split in aligned else _read_table(path, encoding, *names)
 
     tables = training_tables(train, lambda path: read("train", path))
     tables |= {"validation": read("validation", validation)} if validation else {}

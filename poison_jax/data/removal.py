@@ -1,12 +1,12 @@
 """Copies a table's file without some of its rows. Whatever stays is as it was."""
 
-import gzip
 import io
 import json
 from collections.abc import Collection
 from pathlib import Path
 
-from poison_jax.data.files import decode, suffix
+from poison_jax.data.compression import codec, suffix
+from poison_jax.data.encodings import decode
 from poison_jax.data.rows import Table
 
 
@@ -17,7 +17,7 @@ def without_records(data: bytes, path: Path, table: Table, removed: Collection[i
     else:
         text, encoding = decode(data, path)
         kept = (_lines(text, table, removed) if table.lines else _json_array(text, removed)).encode(encoding)
-    return gzip.compress(kept, mtime=0) if path.suffix.lower() == ".gz" else kept
+    return codec(path).compress(kept)
 
 
 def _lines(text: str, table: Table, removed: Collection[int]) -> str:

@@ -12,8 +12,8 @@ from poison_jax.errors import InputError
 CONTEXT = "context"
 
 
-def _read(path: Path, names: set[str]) -> Table:
-    return read_table(path, names) if suffix(path) in TABLE_SUFFIXES else read_lines(path)
+def _read(path: Path, names: set[str], encoding: str | None) -> Table:
+    return read_table(path, names, encoding) if suffix(path) in TABLE_SUFFIXES else read_lines(path, encoding)
 
 
 def _context(table: Table, index: int, column: int) -> str:
@@ -43,8 +43,9 @@ def load_texts(
     text_column: str | None = None,
     context_column: str | None = None,
     hold_out: bool = True,
+    encoding: str | None = None,
 ) -> Dataset:
-    read = partial(_read, names=columns.header_names(text_column, context_column, CONTEXT))
+    read = partial(_read, names=columns.header_names(text_column, context_column, CONTEXT), encoding=encoding)
     tables = training_tables(train, read) | ({"validation": read(validation)} if validation else {})
     rows = {split: _rows(table, text_column, context_column) for split, table in tables.items()}
     if hold_out and "validation" not in rows:

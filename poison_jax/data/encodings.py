@@ -1,0 +1,67 @@
+"""Turns a file's bytes into text."""
+
+import codecs
+import logging
+import re
+from pathlib import Path
+
+import chardet
+
+from poison_jax.errors import InputError
+from poison_jax.inputs import is_own_file
+
+log = logging.getLogger(__name__)
+
+# What UTF-8 looks like when it is read as Windows-1252.
+_GARBLED = re.compile("[ÂÃ][\xa0-\xbf]|â€")
+
+
+def encoding_of(data: bytes, path: Path, given: str | None) -> str:
+    """A codec that keeps a byte order mark as a character, and so gives the same bytes back."""
+    name = "utf-8" if is_own_file(path) else given or _detected(data, path)
+    name = codecs.lookup(name).name.removesuffix("-sig")
+    if name in ("utf-16", "utf-32"):
+        return name + ("-be" if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else "-le")
+    return name
+
+
+def _detected(data: bytes, path: Path) -> str:
+    # Lines of plain ASCII say nothing about a code page, and would outvote those that do.
+    telling = data if b"\0" in data else b"\n".join(line for line in data.splitlines() if not line.isascii())
+    name = chardet.detect(
+        telling, max_bytes=len(telling) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+    )["encoding"]
+    if name is None:
+        raise InputError(f"{path} is not text; save it as CSV, or give its --encoding")
+    if name.lower().startswith("utf"):
+        return name
+    # To any detector, UTF-8 with a stray byte is a legacy encoding. Read as one, it would be garbled.
+    whole = telling.decode(errors="ignore")
+    stray = len(telling) - len(whole.encode())
+    if len(whole) - len(whole.encode("ascii", "ignore")) >= stray or _GARBLED.search(
+        telling.decode(name, "replace")
+    ):
+        return "utf-8"
+    log.info(f"{path} is not UTF-8, and is read as {name}; --encoding names another.")
+    return name
+
+
+def undecodable(error: UnicodeDecodeError, path: Path, encoding: str, lines_before: int = 0) -> InputError:
+    before = error.object[: error.start].decode(encoding, "replace")
+    line = lines_before + len(re.findall("\r\n?|\n", before)) + 1
+    return InputError(
+        f"{path}, line {line}: the byte 0x{error.object[error.start]:02x} is not {encoding};"
+        " correct that line, or give the file's --encoding"
+    )
+
+
+def decode(data: bytes, path: Path, encoding: str | None = None) -> tuple[str, str]:
+    """The text, and the encoding that gives the same bytes back."""
+    encoding = encoding_of(data, path, encoding)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise undecodable(error, path, encoding) from None
+    if "\0" in text:
+        raise InputError(f"{path} is not text in {encoding}; save it as CSV, or give its --encoding")
+    return text, encoding
