@@ -4,18 +4,16 @@ import os
 import platform
 import timeit
 from functools import cache
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import psutil
-from jax.experimental.compilation_cache import compilation_cache
 
-from poison_jax import devices
-from poison_jax.storage import cache_folder
+from poison_jax import cgroups, devices
+from poison_jax.cache.folder import size_limit
+from poison_jax.cache.programs import keep_programs
 
-CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 TOKEN_BYTES = 2**21
 """Room for a token's logits over GPT-2's vocabulary, their tangents, and the models beside them."""
 
@@ -30,9 +28,8 @@ def _memory() -> tuple[int, int]:
     if stats and "bytes_limit" in stats:
         return int(stats["bytes_limit"]), int(stats["bytes_limit"] - stats["bytes_in_use"])
     memory = psutil.virtual_memory()
-    # A container's limit, which psutil does not see.
-    limit = CGROUP_LIMIT.read_text().strip() if CGROUP_LIMIT.exists() else ""
-    return min(memory.total, int(limit)) if limit.isdecimal() else memory.total, memory.available
+    totals, frees = zip((memory.total, memory.available), *cgroups.memory_limits(), strict=True)
+    return min(totals), min(frees)
 
 
 def total_memory() -> int:
@@ -51,12 +48,16 @@ def batch_tokens() -> int:
 
 
 def enable_compilation_cache() -> None:
-    """Keeps compiled programs between runs, unless the user has chosen a folder for them."""
-    if not jax.config.values["jax_compilation_cache_dir"]:
-        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
-        # JAX decides once, at its first compilation, whether there is a cache.
-        compilation_cache.reset_cache()
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
+    size_limit()  # a bad setting is refused before any work
+    keep_programs()
+
+
+def start_run() -> None:
+    """Changes JAX's settings for the whole process, which is why importing the package does not."""
+    enable_compilation_cache()
+    # A TPU would round the factors of float32 products to bfloat16. A GPU keeps its TensorFloat-32.
+    if jax.default_backend() == "tpu" and jax.config.values["jax_default_matmul_precision"] is None:
+        jax.config.update("jax_default_matmul_precision", "highest")
 
 
 @cache

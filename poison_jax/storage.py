@@ -10,15 +10,8 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-import platformdirs
-from filelock import FileLock
-from pydantic import BaseModel
-
 from poison_jax.errors import InputError
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("POISON_JAX_CACHE") or platformdirs.user_cache_dir("poison-jax")).absolute()
+from poison_jax.lazy import lazy_attributes
 
 
 def output_mode(sources: Iterable[Path], folder: Path) -> int:
@@ -150,16 +143,9 @@ def _require_file(path: Path) -> None:
 def run_in(record: Path) -> object:
     """The hash of the run that wrote this JSON file, if one did."""
     try:
-        return json.loads(record.read_bytes())["run"]
+        return json.loads(record.read_bytes())["run"] if record.is_file() else None
     except OSError, ValueError, LookupError, TypeError:
         return None
 
 
-def remembered[T: BaseModel](name: str, kind: type[T], make: Callable[[], T]) -> T:
-    """The record that the cache holds under this name. If it holds none, one process makes it."""
-    path = cache_folder() / f"{name}.json"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
-            write_text(path, make().model_dump_json())
-        return kind.model_validate_json(path.read_bytes())
+__getattr__ = lazy_attributes("poison_jax.cache", {"folder": ["cache_folder"], "records": ["remembered"]})

@@ -4,6 +4,7 @@ from pathlib import Path
 import poison_jax
 
 BOTTOM_UP = [
+    "cache",
     "data",
     "cbow",
     "models",

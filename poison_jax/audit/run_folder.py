@@ -22,6 +22,9 @@ LEDGER = ".written"
 def _check(folder: Path, run: str) -> None:
     if any((folder / name).exists() for name in OUTPUTS) and run_in(folder / RESULTS) != run:
         raise InputError(f"{folder} holds another run, which was left as it is; choose a new --out")
+    for path in (folder / name for name in SUBFOLDERS):
+        if path.exists() and not path.is_dir():
+            raise InputError(f"{path} is not a folder, and was left as it is; move it, or choose a new --out")
     outputs = Outputs(folder / LEDGER)
     outputs.check([folder / name for name in OUTPUTS if name not in SUBFOLDERS] + outputs.paths())
 
@@ -29,6 +32,7 @@ def _check(folder: Path, run: str) -> None:
 @contextmanager
 def claim(folder: Path, run: str) -> Iterator[None]:
     """Holds the folder for the run with this hash. The same run may be repeated into it."""
+    _check(folder, run)
     lock = FileLock(folder / ".lock", blocking=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -38,7 +42,7 @@ def claim(folder: Path, run: str) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
     try:
-        _check(folder, run)
+        _check(folder, run)  # another run may have finished meanwhile
         yield
     finally:
         lock.release()

@@ -1,26 +1,51 @@
 """Trained weights kept with Orbax, under a hash of everything that made them."""
 
-import shutil
+import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from filelock import FileLock
 from orbax.checkpoint import v1 as ocp
 
-from poison_jax.errors import PoisonJaxError
-from poison_jax.fingerprint import fingerprint
-from poison_jax.storage import cache_folder
+from poison_jax.cache.entry import Entry
+from poison_jax.cache.folder import FORMAT
+from poison_jax.cache.stamp import stamped
 from poison_jax.tasks.protocol import Params, Task
-
-FORMAT = 1
-"""Raise it when training changes, so that older models are not mistaken for new ones."""
-
 
 _ORBAX = threading.Lock()
 """Orbax numbers its operations with one counter for the whole process."""
+
+
+@contextmanager
+def _orbax() -> Iterator[None]:
+    """Orbax logs a traceback for each failure that it also raises."""
+
+    def drop(_: logging.LogRecord) -> bool:
+        return False
+
+    with _ORBAX:
+        logging.getLogger("absl").addFilter(drop)
+        try:
+            yield
+        finally:
+            logging.getLogger("absl").removeFilter(drop)
+
+
+def _load(task: Task, path: Path) -> Params:
+    shapes = jax.eval_shape(task.init, jax.random.key(0))
+    with _orbax():
+        arrays = ocp.load(path, jax.tree.map(lambda w: np.empty(w.shape, w.dtype), shapes))
+    return jax.tree.map(jnp.array, arrays)
+
+
+def _save(path: Path, params: Params) -> None:
+    with _orbax():
+        ocp.save(path, jax.device_get(params))
 
 
 def stored(task: Task, inputs: object, make: Callable[[], Params]) -> Params:
@@ -28,23 +53,5 @@ def stored(task: Task, inputs: object, make: Callable[[], Params]) -> Params:
     if jax.process_count() > 1:
         # Orbax waits for every host to save the same checkpoint, and each host trains other models.
         return make()
-    path = cache_folder() / f"models-v{FORMAT}" / fingerprint(task.fingerprint, inputs)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # Orbax renames a checkpoint into place when it is whole; the lock keeps two runs from racing to it.
-    with FileLock(path.with_suffix(".lock")):
-        if path.exists():
-            shapes = jax.eval_shape(task.init, jax.random.key(0))
-            with _ORBAX:
-                arrays = ocp.load(path, jax.tree.map(lambda w: np.empty(w.shape, w.dtype), shapes))
-            return jax.tree.map(jnp.array, arrays)
-        params = make()
-        try:
-            with _ORBAX:
-                ocp.save(path, jax.device_get(params))
-        except (OSError, ValueError) as error:
-            for unfinished in path.parent.glob(f"{path.name}.orbax*"):
-                shutil.rmtree(unfinished, ignore_errors=True)
-            raise PoisonJaxError(
-                f"cannot store a model in {path.parent}; make room there, or set POISON_JAX_CACHE"
-            ) from error
-        return params
+    entry = Entry(f"models-v{FORMAT}", stamped(task.fingerprint, inputs), unfinished=".orbax")
+    return entry.get_or_make(partial(_load, task), make, _save)
