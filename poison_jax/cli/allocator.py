@@ -8,6 +8,8 @@ import sys
 import threading
 import time
 
+from poison_jax.cli.interrupt import hold_interrupts
+
 TUNABLES = {"hugetlb": 1, "mmap_max": 0, "arena_max": 1, "trim_threshold": 2**31}
 """Huge pages, and one heap that keeps freed memory for the next call."""
 SECONDS_BETWEEN_TRIMS = 5
@@ -34,7 +36,9 @@ def tune_allocator() -> None:
     """May restart the process, since glibc reads its settings only then. The user's own settings stand."""
     if _has_glibc() and "GLIBC_TUNABLES" not in os.environ:
         setting = ":".join(f"glibc.malloc.{name}={value}" for name, value in TUNABLES.items())
+        hold_interrupts(True)
         os.execve(
             sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"GLIBC_TUNABLES": setting}
         )
+    hold_interrupts(False)
     keep_trimming()

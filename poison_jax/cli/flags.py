@@ -1,12 +1,15 @@
 """Turns the settings into command-line flags."""
 
 import argparse
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, NoReturn, get_args, get_origin
 
 from pydantic import BaseModel
 
 from poison_jax.cbow import CbowConfig
 from poison_jax.cli.cbow import add_readers
+from poison_jax.cli.commands import report
 from poison_jax.config import Config, ScanConfig, Settings, TraceConfig, load_settings, setting_paths
 from poison_jax.errors import InputError
 
@@ -77,26 +80,40 @@ def _add_command(commands: Any, command: str) -> None:
         if section not in groups:
             groups[section] = parser.add_argument_group(section, owner.__doc__)
         fixed = not (field.is_required() or field.json_schema_extra or field.default in (None, ()))
+        meaning = f"{field.description}" + (f" (default: {field.default})" if fixed else "")
         groups[section].add_argument(
             "--" + name.replace("_", "-"),
             dest=".".join(path),
             default=argparse.SUPPRESS,
             nargs=("*" if name == "defenses" else "+") if _is_list(field.annotation) else None,
             metavar="|".join(_choices(field.annotation)) or name.upper(),
-            help=f"{field.description}" + (f" (default: {field.default})" if fixed else ""),
+            help=meaning.replace("%", "%%"),  # argparse takes it for a format string
         )
+
+
+def _add_report(commands: Any) -> None:
+    summary = "print a finished run's summary, and write its report.html if that is missing"
+    parser = commands.add_parser("report", help=summary, description=summary, allow_abbrev=False)
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the --out of a run, from any release")
+    parser.set_defaults(act=report)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = Parser(prog="poison-jax", description="Can a few innocent-looking rows control your model?")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version('poison-jax')}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name in ("audit", "craft", "scan", "trace"):
+        _add_command(commands, name)
+    _add_report(commands)
+    vectors = commands.add_parser("cbow", help="train and score word vectors").add_subparsers(required=True)
+    _add_command(vectors, "cbow train")
+    add_readers(vectors)
+    return parser
 
 
 def parse(arguments: list[str] | None) -> argparse.Namespace:
     """The flags of a `command` that takes settings, or of one that sets `act`."""
-    parser = Parser(prog="poison-jax", description="Can a few innocent-looking rows control your model?")
-    commands = parser.add_subparsers(dest="command", required=True)
-    for name in ("audit", "craft", "scan", "trace"):
-        _add_command(commands, name)
-    vectors = commands.add_parser("cbow", help="train and score word vectors").add_subparsers(required=True)
-    _add_command(vectors, "cbow train")
-    add_readers(vectors)
-    return parser.parse_args(arguments)
+    return make_parser().parse_args(arguments)
 
 
 def settings_of(flags: argparse.Namespace) -> Settings:

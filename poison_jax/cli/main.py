@@ -1,61 +1,60 @@
-"""The entry point: settings in, one public function, a summary out."""
+"""The entry point, which turns a failure into one line and an exit status."""
 
 import io
+import os
 import sys
+from contextlib import suppress
 
-import poison_jax
-from poison_jax import cbow
 from poison_jax.cli.allocator import tune_allocator
-from poison_jax.cli.flags import parse, settings_of
-from poison_jax.config import Settings
+from poison_jax.cli.interrupt import MESSAGE, STATUS, leaving_on_interrupt
 from poison_jax.errors import PoisonJaxError
 
 
-def _train_vectors(config: cbow.CbowConfig) -> None:
-    from poison_jax.cli.terminal import watching
+def _dispatch(arguments: list[str] | None) -> None:
+    # Imported here, where a Ctrl-C is already handled.
+    from poison_jax.cbow import CbowConfig
+    from poison_jax.cli import commands
+    from poison_jax.cli.flags import parse, settings_of
+    from poison_jax.cli.terminal import showing_notes
 
-    with watching() as progress:
-        result = cbow.train_vectors(config, progress)
-    print(f"Wrote {result.vocabulary:,} vectors to {config.out}")
-    if result.examples:
-        print(f"Wrote {result.examples.found:,} examples to {config.examples.export}")
+    flags = parse(arguments)
+    if arguments is None and "act" not in flags:
+        tune_allocator()
+    with showing_notes():
+        if "act" in flags:
+            flags.act(flags)
+        elif isinstance(config := settings_of(flags), CbowConfig):
+            commands.train_vectors(config)
+        else:
+            commands.run(flags.command, config)
 
 
-def _run(command: str, config: Settings) -> None:
-    # JAX loads only here, so that --help and a bad flag answer at once.
-    from poison_jax.cli.terminal import watching
-    from poison_jax.report.summary import print_summary
-
-    with watching() as progress:
-        result = getattr(poison_jax, f"run_{command}")(config, progress)
-    if command != "craft":
-        poison_jax.write_report(result)
-    print_summary(result)
+def _status(arguments: list[str] | None) -> int:
+    try:
+        _dispatch(arguments)
+        sys.stdout.flush()
+    except (PoisonJaxError, OSError) as error:
+        with suppress(OSError):
+            print("poison-jax: error:", *str(error).split(), file=sys.stderr)
+        return 2 if isinstance(error, ValueError) else 1
+    return 0
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Runs `arguments`, or else this process's own."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    if arguments is not None:
+        try:
+            return _status(arguments)
+        except KeyboardInterrupt:
+            print(MESSAGE, file=sys.stderr)
+            return STATUS
+    with leaving_on_interrupt():
+        status = _status(None)
     try:
-        flags = parse(arguments)
-        if "act" in flags:
-            flags.act(flags)
-            return 0
-        config = settings_of(flags)
-        if arguments is None:
-            tune_allocator()
-        if isinstance(config, cbow.CbowConfig):
-            _train_vectors(config)
-        else:
-            _run(flags.command, config)
-    except (PoisonJaxError, OSError) as error:
-        print("poison-jax: error:", *str(error).split(), file=sys.stderr)
-        return 2 if isinstance(error, ValueError) else 1
-    except KeyboardInterrupt:
-        print(
-            "poison-jax: stopped; the same command reuses any model that it has stored",
-            file=sys.stderr,
-        )
-        return 130
-    return 0
+        sys.stdout.flush()
+    except OSError:
+        # Python would try again at exit, and report the failure a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return status

@@ -10,6 +10,8 @@ from rich.console import Console
 
 from poison_jax.progress import Progress
 
+log = logging.getLogger("poison_jax")
+
 
 class _Notes(logging.Handler):
     def __init__(self, console: Console) -> None:
@@ -21,11 +23,25 @@ class _Notes(logging.Handler):
 
 
 @contextmanager
-def watching() -> Iterator[Progress]:
-    """Shows the package's notes, a bar with the time left for each loop, and a line when it ends."""
-    console = Console(stderr=True)
-    log, handler = logging.getLogger("poison_jax"), _Notes(console)
-    bars = rich.progress.Progress(
+def showing_notes() -> Iterator[Console]:
+    """Shows the package's notes on the console that it gives. It may be nested."""
+    if shown := [handler for handler in log.handlers if isinstance(handler, _Notes)]:
+        yield shown[0].console
+        return
+    handler, level, propagate = _Notes(Console(stderr=True)), log.level, log.propagate
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        yield handler.console
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+        log.propagate = propagate
+
+
+def _bars(console: Console) -> rich.progress.Progress:
+    return rich.progress.Progress(
         rich.progress.TextColumn("{task.description}", markup=False),
         rich.progress.BarColumn(),
         rich.progress.MofNCompleteColumn(),
@@ -38,6 +54,11 @@ def watching() -> Iterator[Progress]:
         disable=not console.is_terminal,
     )
 
+
+@contextmanager
+def watching() -> Iterator[Progress]:
+    """Shows the package's notes, a bar with the time left for each loop, and a line when it ends."""
+
     def progress[T](items: Sequence[T], description: str, /) -> Iterator[T]:
         bar, start = bars.add_task(description, total=len(items)), time.monotonic()
         try:
@@ -48,12 +69,5 @@ def watching() -> Iterator[Progress]:
             bars.remove_task(bar)
         log.info("  %s: %.0f s", description, time.monotonic() - start)
 
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    log.propagate = False
-    try:
-        with bars:
-            yield progress
-    finally:
-        log.removeHandler(handler)
-        log.propagate = True
+    with showing_notes() as console, _bars(console) as bars:
+        yield progress
