@@ -12,6 +12,8 @@ from contextlib import redirect_stdout
 import jax
 from jax.experimental.multihost_utils import sync_global_devices
 
+from launch.gpu_shares import require_gpus, slurm_task_gpus
+from launch.script import plain_errors
 from poison_jax.cli.allocator import tune_allocator
 from poison_jax.cli.main import main as poison_jax
 
@@ -31,7 +33,10 @@ def main() -> int:
     tune_allocator()
     # Unless it is told otherwise, JAX probes for a cluster and listens on every interface.
     told = {"cluster_detection_method": "deactivate", "coordinator_bind_address": flags.coordinator}
-    jax.distributed.initialize(*place, **told if flags.coordinator else {})
+    gpus = slurm_task_gpus()
+    jax.distributed.initialize(*place, local_device_ids=gpus, **told if flags.coordinator else {})
+    with plain_errors():
+        require_gpus(len(gpus or ()))
     # Hosts have only 30 seconds to meet for their first exchange, so it must come before any work.
     sync_global_devices("joined")
     if jax.process_index() == 0 or flags.all_write:

@@ -39,7 +39,7 @@ def run_script(
     """Prints what `run` returns. `lists` names further flags, which take any number of values."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("path", type=Path, metavar="PLAN.yaml")
-    parser.add_argument("--workers", type=int, default=1, help="processes that share out the CPU's cores")
+    parser.add_argument("--workers", type=int, default=1, help="processes that share the cores and GPUs")
     for name, meaning in (lists or {}).items():
         parser.add_argument(f"--{name}", nargs="+", default=[], help=meaning)
     flags = parser.parse_args()

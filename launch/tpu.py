@@ -17,7 +17,7 @@ from launch.script import plain_errors
 from poison_jax import InputError, PoisonJaxError
 from poison_jax.cli.flags import parse, settings_of
 
-CHECKOUT = ["poison_jax", "launch", "configs", "pyproject.toml", "README.md"]
+CHECKOUT = ["poison_jax", "launch", "configs", "pyproject.toml", "README.md", ".python-version"]
 REMOTE, ARCHIVE = "poison-jax", "poison-jax.tar"
 
 
@@ -40,11 +40,11 @@ def steps(name: str, zone: str, archive: Path, command: Sequence[str], out: Path
             f"--worker={worker}",
         ]
 
-    # uv fetches a newer Python where the VM's own is too old.
+    # uv fetches the Python that .python-version names, unless the VM has it.
     script = [
         f"mkdir -p {REMOTE} && tar -xf {ARCHIVE} -C {REMOTE} && cd {REMOTE}",
         "python3 -m pip install --quiet --user uv",
-        "python3 -m uv venv --seed --allow-existing --python 3.12",
+        "python3 -m uv venv --seed --clear",
         ".venv/bin/pip install --quiet '.[tpu]'",
         shlex.join([".venv/bin/python", "-m", "launch.hosts", "--all-write", *command]),
     ]

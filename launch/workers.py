@@ -1,4 +1,4 @@
-"""Runs jobs in processes that each have their own cores.
+"""Runs jobs in processes that each have their own cores, and their share of the GPUs.
 
 XLA spreads a small model's step over cores poorly, so separate victims finish sooner than shared ones.
 """
@@ -12,9 +12,13 @@ from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from multiprocessing.queues import SimpleQueue
 
+from launch.gpu_shares import gpu_shares
 from poison_jax import InputError, PoisonJaxError, devices
 from poison_jax.cli.allocator import keep_trimming
 from poison_jax.progress import Progress, silent
+
+type Share = tuple[list[int], dict[str, str]]
+"""A worker's cores, and its environment variables."""
 
 
 def _end_with_parent() -> None:
@@ -25,8 +29,10 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _start_worker(shares: SimpleQueue[list[int]]) -> None:
-    os.sched_setaffinity(0, shares.get())
+def _start_worker(shares: SimpleQueue[Share]) -> None:
+    cores, environment = shares.get()
+    os.sched_setaffinity(0, cores)
+    os.environ.update(environment)
     keep_trimming()
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
@@ -41,9 +47,9 @@ def map_in_workers[T, R](
     if not 1 < workers <= len(cores):
         raise InputError("--workers needs Linux, and must be between 1 and the number of cores")
     context = multiprocessing.get_context("spawn")
-    shares: SimpleQueue[list[int]] = context.SimpleQueue()
-    for worker in range(workers):
-        shares.put(cores[worker::workers])
+    shares: SimpleQueue[Share] = context.SimpleQueue()
+    for worker, environment in enumerate(gpu_shares(workers)):
+        shares.put((cores[worker::workers], environment))
     with ProcessPoolExecutor(workers, context, _start_worker, (shares,)) as pool:
         try:
             return [result for _, result in zip(progress(jobs, name), pool.map(function, jobs), strict=True)]

@@ -32,9 +32,10 @@ def test_a_tpu_launch_uploads_runs_and_fetches(gcloud, tmp_path):
     upload, run, fetch = map(json.loads, gcloud.read_text().splitlines())
     assert upload[-2:] == run[-2:] == ["--zone=z", "--worker=all"]
     assert shlex.split(run[2])[-len(command) :] == command
+    assert "--python" not in run[2]
     assert fetch[:3] == ["scp", "--recurse", "vm:poison-jax/never-made"]
     with tarfile.open(tmp_path / "sent.tar") as sent:
-        assert {"LICENSE", "launch/hosts.py", "pyproject.toml"} <= set(sent.getnames())
+        assert {"LICENSE", ".python-version", "launch/hosts.py", "pyproject.toml"} <= set(sent.getnames())
 
 
 @pytest.mark.parametrize(
