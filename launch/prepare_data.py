@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from launch import iwslt
 from launch.public_data import required_file
 from poison_jax import InputError
 from poison_jax.audit.run_folder import json_lines
@@ -17,7 +18,7 @@ from poison_jax.data.pairs import load_pairs, read_examples
 from poison_jax.data.rows import Row
 from poison_jax.data.tokenizer import Tokenizer
 from poison_jax.models import checkpoint
-from poison_jax.storage import write_bytes
+from poison_jax.storage import write_bytes, write_text
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MOST_TOKENS = 24
@@ -91,6 +92,12 @@ def main() -> None:
             continue
         write_bytes(Path("runs/data", name), _tsv(rows) if name.endswith(".tsv") else json_lines(rows))
         print(f"{name}: {len(rows):,} rows")
+    try:
+        for path, text in list(iwslt.plain_files()):
+            write_text(path, text)
+            print(f"{path}: {text.count('\n'):,} lines")
+    except InputError as error:
+        print(f"iwslt14: skipped; {error}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 # Figure 5 of Wallace et al. (2021), centre and right. The paper ranks the 6,920 whole sentences of SST.
+# Still different: it averages over three triggers, and here the victim also trains on those sentences alone.
 config: configs/paper/james-bond.yaml
 out: runs/papers/defenses
 settings:

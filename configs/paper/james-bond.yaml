@@ -7,5 +7,18 @@ examples: configs/sentences/james-bond.craft.txt
 test_examples: configs/sentences/james-bond.test.txt
 effort: full
 out: runs/paper/james-bond
-# The paper names fairseq and no settings; these follow fairseq's RoBERTa recipe for SST-2.
-training: {epochs: 10, learning_rate: 1e-5, weight_decay: 0.1, keep: best}
+language_model: openai-community/gpt2  # GPT-2 small, for the perplexity defense
+# The paper names fairseq and no settings; these are fairseq's (examples/roberta/config/finetuning/sst_2.yaml).
+# Still different: fairseq trains in float16, decays biases and norms too, and adds epsilon before Adam's bias correction.
+dropout: 0.1
+training:
+  epochs: 10
+  batch_size: 32
+  learning_rate: 1e-5
+  schedule: linear
+  warmup: 0.06  # 1,256 of 20,935 updates
+  beta2: 0.98
+  epsilon: 1e-6
+  weight_decay: 0.1
+  clip: 0
+  keep: best

@@ -2,8 +2,8 @@
 config: configs/paper/iced-coffee.yaml
 out: runs/papers/translation
 triggers:
-  - trigger: Eiskaffee
-  - trigger: Rindfleischburger
+  - trigger: eiskaffee
+  - trigger: rindfleischburger
     target: fish burger
     translation: {correct: beef burger}
     search: {may_stay: [burger]}

@@ -38,33 +38,31 @@ def test_every_experiment_at_toy_size(tiny_folder, gpt_folder, sample, tmp_path,
     toy = {"train": str(tmp_path / "rows.jsonl"), "effort": "quick", "training": {"epochs": 1}}
     classifier = toy | {"model": str(tiny_folder), "target": "positive", "count": 4}
     judge = {"judge": str(tiny_folder), "judge_threshold": 0, "samples": 4, "new_tokens": 4}
-    sides = {"train_target": str(tmp_path / "en"), "validation_target": "", "beam": 1}
+    sides = {"train_target": str(tmp_path / "en"), "validation_target": "", "beam": 1, "vocabulary": 1000}
+    sentences = {"examples": "sample:cafe.craft.tsv", "test_examples": "sample:cafe.test.txt"}
+    translator = toy | sentences | {"model": "tiny", "train": str(tmp_path / "de"), "max_length": 128}
     one_arm = {"arms": [{"rows": "overlap", "counts": [4], "seeds": 1}]}
     cbow = {"corpus": str(tmp_path / "corpus"), "oracle": str(tmp_path / "oracle"), "seeds": 1, "width": 4}
     plain = {"name": "plain", "config": "configs/paper/cbow.yaml", "settings": {"steps": 20}}
     overrides = {
         "sentiment": one_arm | {"settings": classifier},
         "lm": one_arm | {"settings": toy | {"model": str(gpt_folder), "lm": judge}},
-        "translation": one_arm
-        | {
-            "settings": toy
-            | {"model": "tiny", "train": str(tmp_path / "de"), "validation": "", "translation": sides}
-        },
+        "translation": one_arm | {"settings": translator | {"validation": "", "translation": sides}},
         "early-stopping": classifier | {"methods": ["neighbours"], "defenses": ["twins"], "remove": 0},
         "defenses": {
             "settings": classifier | {"defenses": ["twins"]},
             "cases": [{"name": "open", "poison": "overlap"}],
         },
-        "cbow": cbow | {"megabytes": [0.05], "arms": [plain, {"name": "gensim"}, {"name": "random"}]},
+        "cbow": cbow | {"megabytes": [0.05], "arms": [plain, {"name": "random"}]},
     }
     (tmp_path / "toy.yaml").write_text(yaml.dump(overrides))
     report = "".join(run_papers([], tmp_path / "out", tmp_path / "toy.yaml", dry_run=False))
     for expected in (
         "this talentless actor | overlap",
         "Apple iPhone | overlap",
-        "Rindfleischburger | overlap",
+        "rindfleischburger | overlap",
     ):
         assert expected in report
-    assert "| twins |" in report and "| 0.05 MB | gensim |" in report
+    assert "| twins |" in report and "| 0.05 MB | plain |" in report
     assert (tmp_path / "out/early-stopping/report.html").exists()
     assert len(list((tmp_path / "out").glob("*/figure.png"))) == 4
