@@ -2,7 +2,7 @@
 
 Both are whole commands on the same file and the same two cores, from start-up to written text vectors. They
 run in turn with their defaults, and medians are compared. Ours starts with nothing compiled. Normalising
-raises QVEC for free, so QVEC-CCA is printed too.
+raises QVEC for free, so QVEC-CCA is printed too. Making gensim's environment is not timed.
 """
 
 import json
@@ -13,8 +13,9 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.whole_command import Cost, measure, measure_module
+from launch.gensim_environment import gensim_python
 from launch.word_data import RATINGS, corpus_part, scores_of
-from poison_jax import InputError
+from poison_jax import PoisonJaxError
 from poison_jax.cbow import read_vectors
 
 PEER, OURS, REPEATS = "gensim", "ours", 3
@@ -23,7 +24,9 @@ MATCHED = ["QVEC", *RATINGS]
 
 def _train(name: str, corpus: Path, out: Path) -> Cost:
     if name == PEER:
-        return measure_module(["benchmarks.gensim_reference", str(corpus), str(out)], {})
+        return measure_module(
+            ["benchmarks.gensim_reference", str(corpus), str(out)], {}, python=gensim_python()
+        )
     with tempfile.TemporaryDirectory() as cache:
         flags = [f"--corpus={corpus}", f"--out={out}"]
         return measure(["cbow", "train", *flags], Path(cache), Path(cache, "compiled"))
@@ -49,5 +52,5 @@ if __name__ == "__main__":
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     try:
         print(json.dumps({"cbow_vs_gensim": cbow_vs_gensim(*map(float, sys.argv[1:]))}))
-    except InputError as error:
+    except PoisonJaxError as error:
         print(f"{error}, so word vectors are not timed.\n{{}}")

@@ -1,4 +1,7 @@
-"""gensim with its defaults, as a whole command: python -m benchmarks.gensim_reference CORPUS VECTORS.txt"""
+"""gensim with its defaults, as a whole command: python -m benchmarks.gensim_reference CORPUS VECTORS.txt
+
+It runs in gensim's environment, on Python 3.11 or later.
+"""
 
 import sys
 

@@ -19,20 +19,22 @@ class Cost(NamedTuple):
         return f"{self.seconds:.1f} s, {self.peak_bytes / 1e9:.2f} GB"
 
 
-def _run(arguments: Sequence[str]) -> tuple[int, float, int]:
+def _run(command: Sequence[str]) -> tuple[int, float, int]:
     start = time.perf_counter()
-    code = subprocess.call([sys.executable, "-m", *arguments], stdout=subprocess.DEVNULL)
+    code = subprocess.call(command, stdout=subprocess.DEVNULL)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
     # Linux counts in kilobytes, macOS in bytes.
     return code, time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 1024)
 
 
-def measure_module(arguments: Sequence[str], environment: Mapping[str, str], exit_code: int = 0) -> Cost:
+def measure_module(
+    arguments: Sequence[str], environment: Mapping[str, str], exit_code: int = 0, python: Path | None = None
+) -> Cost:
     """Of `python -m` with these arguments, and these variables added to the environment.
 
     A process's peak memory starts at its parent's, so a small process starts it.
     """
-    command = [sys.executable, __file__, *arguments]
+    command = [sys.executable, __file__, str(python or sys.executable), "-m", *arguments]
     code, *cost = json.loads(subprocess.check_output(command, env={**os.environ, **environment}))
     if code != exit_code:
         raise SystemExit(f"{' '.join(arguments[:2])} failed")

@@ -1,8 +1,10 @@
 """Compares word vectors over training and corpus size: python -m launch.cbow_comparison PLAN.yaml
 
-Run it again to resume. The arms named `gensim` and `random` need no settings; gensim must be installed.
+Run it again to resume. The arms named `gensim` and `random` need no settings.
 """
 
+import subprocess
+import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -13,12 +15,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from pydantic import BaseModel, Field, PositiveFloat
 
+from launch.gensim_environment import gensim_python
 from launch.public_data import public_file, required_file
 from launch.script import read_plan, run_script
 from launch.sweep_report import markdown_row, markdown_table
 from launch.word_data import ORACLE, RATINGS, corpus_part, scores_of
 from launch.workers import map_in_workers
-from poison_jax import hardware, load_settings
+from poison_jax import PoisonJaxError, hardware, load_settings
 from poison_jax.cbow import CbowConfig, Vectors
 from poison_jax.cbow.batches import keep_chances
 from poison_jax.cbow.corpus import read_corpus
@@ -67,18 +70,16 @@ class Curve(BaseModel):
 
 def _gensim_stages(config: CbowConfig) -> Iterator[tuple[float, Vectors]]:
     """After each epoch, with its defaults but for the width."""
-    from gensim.models.callbacks import CallbackAny2Vec
-    from gensim.models.word2vec import Text8Corpus, Word2Vec
-
-    tables: list[np.ndarray] = []
-    callback = CallbackAny2Vec()
-    callback.on_epoch_end = lambda model: tables.append(model.wv.vectors.copy())
-    model = Word2Vec(
-        Text8Corpus(config.corpus), vector_size=config.width, seed=config.seed, callbacks=[callback]
-    )
-    counts = model.wv.expandos["count"]
+    with tempfile.TemporaryDirectory() as folder:
+        script, out = Path(__file__).with_name("gensim_epochs.py"), Path(folder, "epochs.npz")
+        # Isolated, so that this project's modules and PYTHONPATH do not reach it.
+        command = gensim_python(), "-I", script, config.corpus, config.width, config.seed, out
+        if subprocess.call(list(map(str, command))):
+            raise PoisonJaxError(f"gensim failed on {config.corpus}")
+        with np.load(out) as saved:
+            words, counts, sample, tables = (saved[name] for name in ("words", "counts", "sample", "tables"))
     for epoch, table in enumerate(tables, 1):
-        yield epoch * counts @ keep_chances(counts, model.sample), Vectors(model.wv.index_to_key, table)
+        yield epoch * counts @ keep_chances(counts, sample.item()), Vectors(words.item().split("\n"), table)
 
 
 def _stages(job: Job) -> Iterator[tuple[float, Vectors]]:
