@@ -126,7 +126,7 @@ def _jobs(plan: Plan) -> list[Job]:
         for seed in range(plan.seeds)
         for own in [{"corpus": corpora[size], "out": plan.out, "width": plan.width, "seed": seed}]
     ]
-    readers = {(c.corpus, c.min_count, c.vocabulary, c.verbatim): c for *_, c in configs}
+    readers = {(c.corpus, c.min_count, c.vocabulary, c.verbatim, c.encoding): c for *_, c in configs}
     shared = sorted(set.intersection(*(set(read_corpus(config).words) for config in readers.values())))
     return [Job(*each, shared, plan.oracle or required_file(ORACLE)) for each in configs]
 

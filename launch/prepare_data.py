@@ -94,7 +94,7 @@ def main() -> None:
         print(f"{name}: {len(rows):,} rows")
     try:
         for path, text in list(iwslt.plain_files()):
-            write_text(path, text)
+            write_text(path, text, [iwslt.FOLDER])
             print(f"{path}: {text.count('\n'):,} lines")
     except InputError as error:
         print(f"iwslt14: skipped; {error}")

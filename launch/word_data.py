@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from launch.public_data import public_file, required_file
+from poison_jax import InputError
 from poison_jax.cbow import Vectors, evaluate
-from poison_jax.data.files import read_bytes
+from poison_jax.data.files import TABLE_SUFFIXES, read_bytes, suffix
 from poison_jax.storage import write_bytes
 
 CORPUS = "enwiki-2015/text8-style.txt.gz"
@@ -19,10 +20,13 @@ RATINGS = {
 
 def corpus_part(megabytes: float, folder: Path, corpus: Path | None = None) -> Path:
     """The start of a corpus, or of the public one, as a plain file that is named for its content."""
-    text = read_bytes(corpus or required_file(CORPUS))[: int(megabytes * 1e6)].rpartition(b" ")[0]
+    corpus = corpus or required_file(CORPUS)
+    if suffix(corpus) in TABLE_SUFFIXES:
+        raise InputError(f"{corpus} is a table; gensim is given the same file, so it must be plain text")
+    text = read_bytes(corpus)[: int(megabytes * 1e6)].rpartition(b" ")[0]
     path = folder / f"corpus-{zlib.crc32(text):08x}.txt"
     if not path.exists():
-        write_bytes(path, text)
+        write_bytes(path, text, [corpus])
     return path
 
 

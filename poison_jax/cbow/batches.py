@@ -72,7 +72,10 @@ class LaneSupply:
         self.epoch_lanes = len(self.left)
 
     def take(self, count: int) -> Lanes:
-        while len(self.left) < count:
-            self.left = np.concatenate([self.left, next(self.epochs)])
+        parts, held = [self.left], len(self.left)
+        while held < count:
+            parts.append(next(self.epochs))
+            held += len(parts[-1])
+        self.left = np.concatenate(parts) if len(parts) > 1 else self.left
         taken, self.left = self.left[:count], self.left[count:]
         return taken

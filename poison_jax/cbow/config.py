@@ -5,15 +5,16 @@ from typing import Literal
 
 from pydantic import Field
 
-from poison_jax.config import Settings, automatic
+from poison_jax.config import Encoding, Settings, automatic
 
 FEWEST_WORDS = 10
+MOST_WORDS = 2**31 - 1
 
 
 class ExampleSearch(Settings):
     """Adversarial examples: contexts with near words swapped in, which the model then gets wrong."""
 
-    count: int = Field(128, ge=1, description="examples to make at a time")
+    count: int = Field(128, ge=1, le=1_000_000, description="examples to make at a time")
     export: Path | None = Field(None, description="write examples against the trained model to this TSV file")
     fold: Literal["never", "once", "afresh"] = Field("never", description="train on examples too")
     fold_after: int | None = Field(
@@ -28,7 +29,9 @@ class ExampleSearch(Settings):
         le=1,
         description="the radius grows until this share of a batch of contexts gives examples",
     )
-    candidates: int = Field(10_000, ge=2, description="only this many of the commonest words are swapped in")
+    candidates: int = Field(
+        10_000, ge=2, le=MOST_WORDS, description="only this many of the commonest words are swapped in"
+    )
     gold_step: float = Field(50.0, ge=0, description="Equation 1: the step away from the right word")
     sampled_step: float = Field(50.0, ge=0, description="Equation 1: the step toward the sampled word")
 
@@ -36,8 +39,12 @@ class ExampleSearch(Settings):
 class CbowConfig(Settings):
     """One `cbow train` run."""
 
-    corpus: Path = Field(description="text file, plain or gzipped")
+    corpus: Path = Field(
+        description="text file, or a table (JSON Lines, CSV, TSV, Parquet); may be compressed"
+    )
     out: Path = Field(description="file for the vectors, in word2vec's text form; binary if it ends in .bin")
+    text_column: str | None = Field(None, description="name or number of a table's text column")
+    encoding: Encoding = None
     verbatim: bool = Field(False, description="split at white space only, and keep case and punctuation")
     min_count: int = Field(5, ge=1, description="rarer words are left out")
     vocabulary: int | None = Field(None, ge=FEWEST_WORDS, description="most words to keep")
@@ -56,13 +63,15 @@ class CbowConfig(Settings):
     noise_power: float = Field(0.75, ge=0, le=1, description="noise follows the counts to this power")
     eta: float = Field(0.2, ge=0, description="the adversarial loss's step; 0 turns that loss off")
     alpha: float = Field(0.5, ge=0, le=1, description="the weight of the perturbed loss")
-    epochs: int = Field(3, ge=1, description="passes over the corpus")
-    steps: int | None = Field(None, ge=1, description="train for this many steps, in place of --epochs")
-    batch_size: int = automatic(2048, "words in a step (2048, or fewer on a small corpus)", ge=1)
+    epochs: int = Field(3, ge=1, le=10**8, description="passes over the corpus")
+    steps: int | None = Field(
+        None, ge=1, le=10**8, description="train for this many steps, in place of --epochs"
+    )
+    batch_size: int = automatic(2048, "words in a step (2048, or fewer on a small corpus)", ge=1, le=2**24)
     optimizer: Literal["adagrad", "sgd"] = Field("adagrad", description="adagrad keeps one rate a word")
     learning_rate: float = automatic(0.28, "for each prediction (0.28; 0.025 with sgd)", gt=0)
     decay: bool = Field(True, description="let the rate fall linearly to zero")
-    initial_scale: float = Field(0.01, gt=0, description="input vectors start within this of zero")
+    initial_scale: float = Field(0.01, gt=0, le=100, description="input vectors start within this of zero")
     zero_biases: bool = Field(False, description="start NCE's biases at zero, not at the noise distribution")
     normalise: bool = Field(
         True, description="give vectors unit length, and each axis a sign; no cosine changes"

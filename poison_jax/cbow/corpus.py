@@ -1,7 +1,6 @@
-"""A text file as word numbers. It is read in blocks, and only its distinct words become Python strings."""
+"""A corpus as word numbers. It is read in blocks, and only its distinct words become Python strings."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import regex
 from jaxtyping import Int
 
 from poison_jax.cbow.config import FEWEST_WORDS, CbowConfig
-from poison_jax.data.files import text_blocks
+from poison_jax.cbow.corpus_text import corpus_blocks
 from poison_jax.errors import InputError
 
 BREAK = -1
@@ -29,10 +28,10 @@ class Corpus(NamedTuple):
     text: Numbers
 
 
-def _spaced_blocks(path: Path) -> Iterator[str]:
+def _spaced_blocks(config: CbowConfig) -> Iterator[str]:
     """Blocks that end between two words, with a mark for each line end."""
     rest = ""
-    for block in text_blocks(path):
+    for block in corpus_blocks(config):
         whole, _, rest = (rest + block.replace("\n", f" {_LINE_END} ")).rpartition(" ")
         yield whole
     yield rest
@@ -66,7 +65,7 @@ def without_empty_lines(text: Numbers) -> Numbers:
 def read_corpus(config: CbowConfig) -> Corpus:
     """Words that are too rare are taken out, and their neighbours close up."""
     numbers = {_LINE_END: 0}
-    blocks = [_numbered(block, numbers, config.verbatim) for block in _spaced_blocks(config.corpus)]
+    blocks = [_numbered(block, numbers, config.verbatim) for block in _spaced_blocks(config)]
     counts = np.zeros(len(numbers), np.int64)
     for block in blocks:
         counts += np.bincount(block, minlength=len(numbers))

@@ -22,9 +22,9 @@ _PAIR = re.compile(
 _THREE_CELLS = re.compile(r"([\t,;]).*\1")
 
 
-def read_oracle(path: Path) -> Oracle:
+def read_oracle(path: Path, encoding: str | None = None) -> Oracle:
     """Each line is a word, a tab, and a JSON object of features and their weights."""
-    table = read_lines(path)
+    table = read_lines(path, encoding)
     oracle: Oracle = {}
     for index, (line,) in enumerate(table.records):
         word, brace, features = line.partition("{")
@@ -40,9 +40,9 @@ def read_oracle(path: Path) -> Oracle:
     return oracle
 
 
-def read_pairs(path: Path) -> list[Pair]:
+def read_pairs(path: Path, encoding: str | None = None) -> list[Pair]:
     """Each line is two words and a rating. A title and a header may stand above them."""
-    table, pairs, headed = read_lines(path), list[Pair](), False
+    table, pairs, headed = read_lines(path, encoding), list[Pair](), False
     for index, (written,) in enumerate(table.records):
         line = written.replace('"', "").strip(",;")
         is_row = _THREE_CELLS.search(line)

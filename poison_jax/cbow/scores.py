@@ -69,17 +69,19 @@ def evaluate(
     oracle: Path | str | None = None,
     similarity: Sequence[Path | str] = (),
     others: Sequence[Vectors] = (),
+    encoding: str | None = None,
 ) -> Scores:
     """Scores on the words that have a vector here and in all the `others`."""
     rated = {
-        str(path): _similarity(vectors, others, read_pairs(Path(path)), Path(path)) for path in similarity
+        str(path): _similarity(vectors, others, read_pairs(Path(path), encoding), Path(path))
+        for path in similarity
     }
     scores = Scores(width=vectors.table.shape[1], similarity=rated)
     if oracle is None:
         return scores
     known = {
         word: features
-        for word, features in read_oracle(Path(oracle)).items()
+        for word, features in read_oracle(Path(oracle), encoding).items()
         if all(word in v.numbers for v in (vectors, *others))
     }
     if len(known) < FEWEST:

@@ -13,6 +13,7 @@ from poison_jax.cbow.config import CbowConfig
 from poison_jax.cbow.corpus import BREAK, Corpus
 from poison_jax.cbow.examples import Examples, find_examples
 from poison_jax.cbow.model import Cbow
+from poison_jax.cbow.sizes import ROUND, check_sizes
 from poison_jax.cbow.step import initial_state, train_steps
 from poison_jax.cbow.vectors import Vectors
 from poison_jax.errors import DivergenceError, InputError
@@ -20,8 +21,6 @@ from poison_jax.progress import Progress, silent
 
 log = logging.getLogger(__name__)
 
-ROUND = 100
-"""Steps in one call to the device. Folded examples are trained on once a round."""
 FEWEST_STEPS_AN_EPOCH = 200
 UNTHINNED_COUNT = 150
 """By default a word that is this rare is never thinned, however small the corpus."""
@@ -61,7 +60,6 @@ class Training:
         self.lanes = max(1, config.batch_size // self.length)
         self.steps = config.steps or math.ceil(config.epochs * self.supply.epoch_lanes / self.lanes)
         self.config = config.model_copy(update={"batch_size": self.lanes * self.length})
-        self.state = initial_state(Cbow(config, self.noise.log_shares))
         search = config.examples
         every = search.fold_after or math.ceil(self.steps / 10)
         self.making = range(every, self.steps, every)[: {"never": 0, "once": 1, "afresh": None}[search.fold]]
@@ -69,6 +67,8 @@ class Training:
             raise InputError(
                 f"training ends after {self.steps:,} steps, before any example is made; lower --fold-after"
             )
+        check_sizes(self.config, corpus, self.steps, len(self.making))
+        self.state = initial_state(Cbow(config, self.noise.log_shares))
 
     def find_examples(self) -> Examples:
         found = find_examples(self.state.model, self.corpus, self.noise, self.config, self.example_rng)

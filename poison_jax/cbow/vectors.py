@@ -1,6 +1,5 @@
 """Word vectors, and word2vec's text and binary files."""
 
-import gzip
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,11 @@ import pyarrow as pa
 import pyarrow.csv
 from jaxtyping import Float
 
-from poison_jax.data.files import read_bytes, suffix, text_blocks
+from poison_jax.cbow.binary_form import HEADER, parse_binary
+from poison_jax.cbow.text_form import parse_text
+from poison_jax.data.compression import codec, suffix
+from poison_jax.data.encodings import decode
+from poison_jax.data.files import read_bytes
 from poison_jax.errors import InputError
 from poison_jax.storage import replacing
 
@@ -69,55 +72,45 @@ def _pieces(vectors: Vectors, binary: bool) -> Iterator[bytes]:
         yield b"".join(b"%b %b\n" % (word.encode(), row) for word, row in zip(words, rows, strict=True))
 
 
+def file_pieces(vectors: Vectors, path: Path) -> Iterator[bytes]:
+    """The bytes of a file of this name."""
+    return map(codec(path).compress, _pieces(vectors, suffix(path) == ".bin"))
+
+
 def write_vectors(vectors: Vectors, path: Path | str) -> None:
-    """Binary if the name ends in .bin, and gzipped if in .gz."""
-    path = Path(path)
-    with replacing(path) as file:
-        for piece in _pieces(vectors, suffix(path) == ".bin"):
-            file.write(gzip.compress(piece, 1, mtime=0) if path.suffix.lower() == ".gz" else piece)
+    """Binary if the name ends in .bin, and compressed if in .gz, .bz2, .xz or .zst."""
+    with replacing(Path(path)) as file:
+        file.writelines(file_pieces(vectors, Path(path)))
 
 
-def _binary(path: Path) -> Vectors:
-    data = read_bytes(path)
-    start = data.index(b"\n")
-    count, width = map(int, data[:start].split())
-    words, rows = [], []
-    for _ in range(count):
-        space = data.index(b" ", start)
-        words.append(data[start:space].lstrip(b"\n").decode(errors="replace"))
-        rows.append(np.frombuffer(data, "<f4", width, space + 1))
-        start = space + 1 + 4 * width
-    if data[start:].strip():
-        raise InputError(f"{path} is not in word2vec's binary form; if it is text, name it .txt")
-    return Vectors(words, np.stack(rows))
-
-
-def _text(path: Path) -> Vectors:
-    """GloVe's files, which have no header, are read too."""
-    # Some files have a word that is a space outside ASCII.
-    lines = [line for text in "".join(text_blocks(path)).split("\n") if (line := text.strip(" \t"))]
-    if not lines:
-        raise ValueError("it is empty")
-    header = lines[0].split()
-    if len(header) == 2 and all(map(str.isdecimal, header)):
-        lines = lines[1:]
-        if int(header[0]) != len(lines):
-            raise ValueError(f"its header promises {header[0]} words, and it has {len(lines)}")
-    words, numbers = zip(*(line.replace("\t", " ").split(" ", 1) for line in lines), strict=True)
-    return Vectors(words, np.loadtxt(numbers, np.float32, comments=None, ndmin=2))
-
-
-def read_vectors(path: Path | str) -> Vectors:
-    path = Path(path)
+def _unpacked(path: Path) -> bytes:
     try:
-        vectors = _binary(path) if suffix(path) == ".bin" else _text(path)
+        return read_bytes(path)
+    except InputError:
+        # Release 0.1 wrote plain text under any compressed file's name but .gz.
+        if path.expanduser().is_file() and HEADER.match(data := path.expanduser().read_bytes()):
+            return data
+        raise
+
+
+def _parsed(path: Path, encoding: str | None) -> Vectors:
+    data = _unpacked(path)
+    if binary := parse_binary(data):
+        # The word2vec program cuts long words, even inside a character.
+        return Vectors([word.decode(encoding or "utf-8", "replace") for word in binary[0]], binary[1])
+    text = decode(data, path, encoding)[0]
+    del data
+    return Vectors(*parse_text(text))
+
+
+def read_vectors(path: Path | str, encoding: str | None = None) -> Vectors:
+    """Text or binary, whatever the file's name."""
+    try:
+        vectors = _parsed(Path(path), encoding)
     except InputError:
         raise
     except ValueError as error:
-        cause = str(error).partition(";")[0]
-        raise InputError(
-            f"{path} is not a word2vec file of a word and its numbers on each line: {cause}"
-        ) from None
+        raise InputError(f"{path} is not a word2vec file: {error}") from None
     if not (finite := np.isfinite(vectors.table).all(1)).all():
         raise InputError(f"{path}: the vector of {vectors.words[int(finite.argmin())]!r} is not finite")
     return vectors

@@ -1,10 +1,14 @@
 """The `cbow` commands that read finished vectors."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 from poison_jax import cbow
+from poison_jax.config import Encoding
 from poison_jax.errors import InputError
 
 
@@ -14,11 +18,24 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _encoding(name: str) -> str:
+    try:
+        return TypeAdapter(Encoding).validate_python(name)
+    except ValidationError as error:
+        raise argparse.ArgumentTypeError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+
+
+def _read(path: Path, encoding: str | None) -> cbow.Vectors:
+    vectors = cbow.read_vectors(path, encoding)
+    print(f"{path}: {len(vectors.words):,} words at width {vectors.table.shape[1]:,}.", file=sys.stderr)
+    return vectors
+
+
 def _evaluate(flags: argparse.Namespace) -> None:
     if not flags.oracle and not flags.similarity:
         raise InputError("give --oracle, --similarity or both")
-    vectors, *others = map(cbow.read_vectors, [flags.vectors, *flags.words_of])
-    scores = cbow.evaluate(vectors, flags.oracle, flags.similarity, others)
+    vectors, *others = (_read(path, flags.encoding) for path in [flags.vectors, *flags.words_of])
+    scores = cbow.evaluate(vectors, flags.oracle, flags.similarity, others, flags.encoding)
     if flags.json:
         print(scores.model_dump_json())
         return
@@ -31,7 +48,7 @@ def _evaluate(flags: argparse.Namespace) -> None:
 
 
 def _neighbours(flags: argparse.Namespace) -> None:
-    vectors = cbow.read_vectors(flags.vectors)
+    vectors = _read(flags.vectors, flags.encoding)
     found = {word: vectors.neighbours(word, flags.count) for word in flags.words}
     for word, nearest in found.items():
         print(f"{word}:", ", ".join(f"{other} {cosine:.2f}" for other, cosine in nearest))
@@ -40,7 +57,8 @@ def _neighbours(flags: argparse.Namespace) -> None:
 def _plot(flags: argparse.Namespace) -> None:
     from poison_jax.cbow.picture import draw_words
 
-    draw_words(cbow.read_vectors(flags.vectors), flags.out, flags.count)
+    vectors = _read(flags.vectors, flags.encoding)
+    draw_words(vectors, flags.out.expanduser(), flags.count, [flags.vectors.expanduser()])
     print(f"Wrote {flags.out}")
 
 
@@ -49,7 +67,10 @@ def add_readers(commands: Any) -> None:
 
     def add(name: str, act: object, summary: str) -> argparse.ArgumentParser:
         parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        parser.add_argument("vectors", type=Path, metavar="VECTORS", help="a word2vec file; binary if .bin")
+        parser.add_argument("vectors", type=Path, metavar="VECTORS", help="a word2vec or GloVe file")
+        parser.add_argument(
+            "--encoding", type=_encoding, help="of the files that are read; else it is detected"
+        )
         parser.set_defaults(act=act)
         return parser
 

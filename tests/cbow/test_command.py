@@ -1,8 +1,13 @@
 import csv
 import json
+import os
+import shutil
+import stat
+from pathlib import Path
 
 import pytest
 
+from poison_jax import hardware
 from poison_jax.cli.main import main
 
 
@@ -57,10 +62,69 @@ def test_only_the_same_run_may_write_a_file_again(vectors, corpus_file, capsys):
     assert (vectors.read_bytes(), corpus_file.read_bytes()) == before
 
 
+@pytest.mark.parametrize("name", ["v.txt", "v.txt.json", "e.tsv"])
+def test_a_rerun_keeps_a_changed_file(corpus_file, tmp_path, capsys, name):
+    run = corpus_file, tmp_path / "v.txt", f"--export={tmp_path}/e.tsv"
+    assert train(*run) == 0
+    changed = (tmp_path / name).read_text() + "\n"
+    (tmp_path / name).write_text(changed)
+    assert train(*run) == 2
+    assert "was changed" in capsys.readouterr().err and (tmp_path / name).read_text() == changed
+
+
+def test_links_and_pipes_stay(corpus_file, tmp_path):
+    (tmp_path / "link").symlink_to("real")
+    os.mkfifo(tmp_path / "pipe")
+    assert [train(corpus_file, tmp_path / name) for name in ("link", "link", "pipe")] == [0, 0, 2]
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "pipe").is_fifo()
+    assert (tmp_path / "real").read_text().startswith("60 8\n")
+
+
+def test_all_that_comes_of_a_private_corpus_is_private(corpus_file, tmp_path):
+    corpus, out = Path(shutil.copy(corpus_file, tmp_path)), tmp_path / "v.txt"
+    corpus.chmod(0o600)
+    assert train(corpus, out, f"--export={tmp_path}/e.tsv") == 0
+    assert main(["cbow", "plot", str(out), f"--out={tmp_path}/p.svg", "--count=5"]) == 0
+    assert {stat.S_IMODE(path.stat().st_mode) for path in tmp_path.iterdir()} == {0o600}
+    assert str(tmp_path) not in (tmp_path / "v.txt.json").read_text()
+
+
+def test_vectors_stored_without_hashes_are_never_lost(corpus_file, tmp_path):
+    out = tmp_path / "v.txt"
+    assert train(corpus_file, out) == 0
+    first = out.read_text()
+    for stored, status in (first, 0), (first.replace("bird", "fowl"), 2):
+        (tmp_path / ".v.txt.written").unlink()
+        out.write_text(stored)
+        assert train(corpus_file, out) == status and out.read_text() == stored
+
+
+def test_the_readers_take_an_encoding_and_say_what_they_took(tmp_path, capsys):
+    (tmp_path / "v").write_bytes("café 1 0\nb 1 1\nc 0 1\nd -1 0\n".encode("cp850"))
+    (tmp_path / "r").write_bytes("café b 3\ncafé c 2\ncafé d 1\n".encode("cp850"))
+    assert main(["cbow", "evaluate", f"{tmp_path}/v", f"--similarity={tmp_path}/r", "--encoding=cp850"]) == 0
+    assert main(["cbow", "neighbours", f"{tmp_path}/v", "café", "--encoding=cp850"]) == 0
+    out, err = capsys.readouterr()
+    assert "Spearman 1.000 on 3 of 3" in out and "café: b 0.71" in out
+    assert err.count("4 words at width 2") == 2
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [(["--out=."], "is a folder"), (["--fold=once", "--fold-after=99999"], "lower --fold-after")],
+    [
+        (["--out=."], "is a folder"),
+        (["--fold=once", "--fold-after=99999"], "lower --fold-after"),
+        (["--batch-size=1000000000"], "batch_size"),
+        (["--batch-size=1000000"], "longer than the whole corpus"),
+        (["--steps=1000000000000"], "steps"),
+        (["--epochs=10000000"], "lower --epochs"),
+        (["--count=1000000000"], "count"),
+        (["--steps=1000000", "--fold=afresh", "--fold-after=1"], "raise --fold-after"),
+        (["--batch-size=16384", "--width=4096"], "GB of memory, and there are 1.0; lower --batch-size"),
+        (["--encoding=runes"], "not a text encoding"),
+    ],
 )
-def test_settings_that_cannot_work_are_refused(corpus_file, tmp_path, capsys, flags, message):
+def test_settings_that_cannot_work_are_refused(corpus_file, tmp_path, capsys, monkeypatch, flags, message):
+    monkeypatch.setattr(hardware, "total_memory", lambda: 10**9)
     assert train(corpus_file, tmp_path / "v.txt", *flags) == 2
     assert message in capsys.readouterr().err

@@ -1,10 +1,12 @@
 import gzip
+import json
+import logging
 
 import numpy as np
+import pandas
 import pytest
-from gensim.models import KeyedVectors
 
-from poison_jax.cbow import Vectors, read_vectors, write_vectors
+from poison_jax.cbow import Vectors, write_vectors
 from poison_jax.cbow.corpus import BREAK, read_corpus
 from poison_jax.cbow.references import read_oracle, read_pairs
 from poison_jax.cli.main import main
@@ -37,8 +39,38 @@ def lines_of(config, path, data, **settings):
 )
 @pytest.mark.parametrize("block", [7, 1000])
 def test_prose_reads_alike_however_it_is_saved_or_cut(config, tmp_path, monkeypatch, name, data, block):
-    monkeypatch.setattr(files, "BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(files, "SAMPLE_BYTES", 40)
+    monkeypatch.setattr(files, "BLOCK_BYTES", block)
     assert lines_of(config, tmp_path / name, data) == LINES
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.gz", "a.csv", "a.tsv", "a.parquet"])
+def test_a_table_gives_the_text_of_one_column(config, tmp_path, caplog, name):
+    first, _, second = PROSE.splitlines()
+    table, path = pandas.DataFrame({"id": [7, 8, 9], "text": [first, None, second]}), tmp_path / name
+    if ".jsonl" in name:
+        table.to_json(path, orient="records", lines=True)
+    elif name == "a.parquet":
+        table.to_parquet(path)
+    else:
+        table.to_csv(path, sep="\t" if name == "a.tsv" else ",", index=False)
+    with caplog.at_level(logging.INFO):
+        assert lines_of(config, path, path.read_bytes()) == LINES
+    assert "2 rows of the column 'text'" in caplog.text
+
+
+def test_a_corpus_s_column_is_never_guessed(config, tmp_path):
+    data = "".join(json.dumps({"a": f"not this {line}", "b": line}) + "\n" for line in LINES).encode()
+    assert lines_of(config, tmp_path / "a.jsonl", data, text_column="b") == LINES
+    for name, message in ("a.jsonl", "--text-column"), ("a.txt", "holds JSON"):
+        with pytest.raises(InputError, match=message):
+            lines_of(config, tmp_path / name, data)
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+def test_a_corpus_in_a_given_encoding(config, tmp_path, name):
+    text = "café b c d e f g h i j"
+    assert lines_of(config, tmp_path / name, text.encode("cp850"), encoding="cp850") == [text]
 
 
 def test_verbatim_words_and_words_with_marks_stay_whole(config, tmp_path):
@@ -60,42 +92,13 @@ def test_rare_words_are_left_out(config, tmp_path):
         (b" \n...\n", "has no words"),
         (b"one two one two", "too small to sample"),
         (b"\n".join(b"w%d" % n for n in range(20)), "no word has a context"),
-        (b"ab " * 30_000 + b"caf\xe9 ", "encoding of its start"),
-        (b"un caf\xe9 " * 10_000 + "café ".encode(), "encoding of its start"),
+        ("café où\nété ".encode() + b"caf\xe9 ", "line 2.*--encoding"),
     ],
-    ids=range(6),
+    ids=range(5),
 )
 def test_a_corpus_that_cannot_be_trained_on_says_why(config, tmp_path, data, message):
     with pytest.raises(InputError, match=message):
         lines_of(config, tmp_path / "a", data)
-
-
-@pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.txt.gz", "v.bin.gz"])
-def test_gensim_reads_our_vectors_and_we_read_its(tmp_path, name, monkeypatch):
-    monkeypatch.setattr("poison_jax.cbow.vectors.PIECE_WORDS", 3)
-    write_vectors(VECTORS, tmp_path / name)
-    theirs = KeyedVectors.load_word2vec_format(str(tmp_path / name), binary=".bin" in name)
-    theirs.save_word2vec_format(str(tmp_path / f"again-{name}"), binary=".bin" in name)
-    for path in tmp_path.iterdir():
-        ours = read_vectors(path)
-        assert list(ours.words) == theirs.index_to_key == VECTORS.words
-        np.testing.assert_array_equal(ours.table, VECTORS.table)
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "message"),
-    [
-        ("v.txt", "3 2\na 1 2\nb 3 4\n", "promises 3 words"),
-        ("v.txt", "a 1 2\nb 3\n", "not a word2vec file"),
-        ("v.txt", "a 1 2\nb nan 4\n", "'b' is not finite"),
-        ("v.bin", "1 2\na 0.12345 0.54321\n", "if it is text"),
-        ("v.bin", "2 2\na 1 2\n", "not a word2vec file"),
-    ],
-)
-def test_broken_vectors_say_why(tmp_path, name, text, message):
-    (tmp_path / name).write_text(text)
-    with pytest.raises(InputError, match=message):
-        read_vectors(tmp_path / name)
 
 
 @pytest.mark.parametrize(
