@@ -22,7 +22,8 @@ from poison_jax.defenses.scan import reasons, scan
 from poison_jax.errors import InputError
 from poison_jax.fingerprint import fingerprint
 from poison_jax.progress import Progress, roughly, silent
-from poison_jax.tasks.suspects import Failures, suspects
+from poison_jax.tasks.failures import Failures
+from poison_jax.tasks.suspects import suspects
 
 log = logging.getLogger(__name__)
 

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tokenizers
@@ -17,11 +18,29 @@ _IMPORTING = threading.Lock()
 """transformers swaps itself for a lazy module as it loads, which a second thread can miss."""
 
 
-class Tokenizer:
-    """A Hugging Face tokenizer that never pads, and cuts text at `max_length` tokens."""
+def pretrained_tokenizer(folder: Path) -> Any:
+    """The folder's tokenizer as transformers reads it."""
+    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+    try:
+        with _IMPORTING:
+            from transformers import AutoTokenizer
 
-    def __init__(self, backend: tokenizers.Tokenizer, max_length: int) -> None:
-        self.max_length = max_length
+            loaded = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"{folder} has no usable tokenizer: {error}") from error
+    # Without tokenizer files, transformers builds one that knows only its special tokens.
+    if not hasattr(loaded, "backend_tokenizer") or len(loaded) <= len(loaded.all_special_ids):
+        raise InputError(f"{folder} has no tokenizer.json or vocabulary file")
+    return loaded
+
+
+class Tokenizer:
+    """A Hugging Face tokenizer that never pads, and cuts text on one side to `max_length` tokens."""
+
+    def __init__(
+        self, backend: tokenizers.Tokenizer, max_length: int, truncation_side: str = "right"
+    ) -> None:
+        self.max_length, self.truncation_side = max_length, truncation_side
         self.backend = backend
         backend.no_padding()
         backend.no_truncation()
@@ -29,23 +48,15 @@ class Tokenizer:
             token for token, added in backend.get_added_tokens_decoder().items() if added.special
         )
         self._cutting = tokenizers.Tokenizer.from_str(backend.to_str())
-        self._cutting.enable_truncation(max_length)
+        self._cutting.enable_truncation(max_length, direction=truncation_side)
 
     @classmethod
     def load(cls, folder: Path, max_length: int) -> Tokenizer:
-        os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
-        try:
-            with _IMPORTING:
-                from transformers import AutoTokenizer
-
-                loaded = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        except (OSError, ValueError, TypeError) as error:
-            raise InputError(f"{folder} has no usable tokenizer: {error}") from error
-        backend = getattr(loaded, "backend_tokenizer", None)
-        # Without tokenizer files, transformers builds one that knows only its special tokens.
-        if backend is None or len(loaded) <= len(loaded.all_special_ids):
-            raise InputError(f"{folder} has no tokenizer.json or vocabulary file")
-        return cls(backend, max_length)
+        """The folder's own `model_max_length` holds if it is less."""
+        loaded = pretrained_tokenizer(folder)
+        # Some checkpoints say 0 or -1 for no limit.
+        longest = min(max_length, loaded.model_max_length) if loaded.model_max_length > 0 else max_length
+        return cls(loaded.backend_tokenizer, int(longest), loaded.truncation_side)
 
     @classmethod
     def learn(cls, texts: Iterable[str], size: int, max_length: int) -> Tokenizer:
@@ -71,7 +82,7 @@ class Tokenizer:
             single="end $A end",
             special_tokens=[{"id": "end", "ids": [token], "tokens": [backend.id_to_token(token)]}],
         )
-        return Tokenizer(backend, self.max_length)
+        return Tokenizer(backend, self.max_length, self.truncation_side)
 
     def within(self, vocabulary: int, model: str) -> Tokenizer:
         if len(self) > vocabulary:
@@ -86,6 +97,23 @@ class Tokenizer:
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """What the model sees: special tokens added, long texts cut."""
         return [encoding.ids for encoding in self._cutting.encode_batch_fast(list(texts))]
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """The characters that each token of `encode` stands for."""
+        return self._cutting.encode(text).offsets
+
+    def shortened(self, texts: Sequence[str], room: int) -> list[str]:
+        """Each text, cut on the side that the model cuts, to `room` tokens with the special ones."""
+        keep, kept = max(1, room - self.backend.num_special_tokens_to_add(is_pair=False)), []
+        encodings = self.backend.encode_batch(list(texts), add_special_tokens=False)
+        for text, encoding in zip(texts, encodings, strict=True):
+            if len(encoding) <= keep:
+                kept.append(text)
+            elif self.truncation_side == "left":
+                kept.append(text[encoding.offsets[-keep][0] :].lstrip())
+            else:
+                kept.append(text[: encoding.offsets[keep - 1][1]])
+        return kept
 
     def whole(self, texts: Sequence[str]) -> list[tokenizers.Encoding]:
         """The same tokens, uncut, with their character spans."""

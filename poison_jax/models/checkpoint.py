@@ -10,13 +10,18 @@ import huggingface_hub
 import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16, which safetensors needs)
 import numpy as np
 import safetensors.numpy
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from huggingface_hub.errors import (
+    GatedRepoError,
+    HfHubHTTPError,
+    LocalEntryNotFoundError,
+    RevisionNotFoundError,
+)
 from huggingface_hub.utils import disable_progress_bars
 
 from poison_jax.errors import InputError
 
 SINGLE, INDEX = "model.safetensors", "model.safetensors.index.json"
-TEXT_FILES = [
+_TEXT_FILES = [
     "config.json",
     "tokenizer*",
     "vocab.*",
@@ -25,22 +30,39 @@ TEXT_FILES = [
     "*piece*.model",
 ]
 _WEIGHT_FILES = [SINGLE, INDEX, "model-*.safetensors"]
+_LOG_IN = "log in with `hf auth login`, or set HF_TOKEN"
 
 
 def locate(name: str) -> Path:
-    """The folder with a model's config and tokenizer, which are downloaded unless `name` is a folder."""
+    """The folder with a model's config and tokenizer, which are downloaded unless `name` is a folder.
+
+    A name on the hub may end in `@` and a branch, tag or commit.
+    """
     with disable_progress_bars():
-        return _fetch(name, TEXT_FILES)
+        return _fetch(name, _TEXT_FILES)
 
 
 def _fetch(name: str, files: list[str]) -> Path:
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
+    repository, _, revision = name.partition("@")
     try:
-        return Path(huggingface_hub.snapshot_download(name, allow_patterns=files))
+        return Path(
+            huggingface_hub.snapshot_download(repository, revision=revision or None, allow_patterns=files)
+        )
+    except GatedRepoError as error:
+        raise InputError(
+            f"{repository} is a gated model: ask for access on its Hugging Face page, then {_LOG_IN}"
+        ) from error
+    except RevisionNotFoundError as error:
+        raise InputError(f"{repository} has no branch, tag or commit {revision or 'main'!r}") from error
     except (HfHubHTTPError, LocalEntryNotFoundError, ValueError) as error:
+        # The hub answers alike for a private model and a missing one.
+        answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
+        denied = isinstance(answer, HfHubHTTPError) and answer.response.status_code in (401, 403, 404)
         raise InputError(
             f"no such model: {name!r} is not a folder, nor a Hugging Face model that can be reached"
+            + (f"; if it is private, {_LOG_IN}" if denied else "")
         ) from error
 
 

@@ -1,14 +1,15 @@
 """Trained weights as a folder that transformers loads."""
 
 import json
-import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
-from poison_jax.data.rows import Label
+from poison_jax.config import Generating
+from poison_jax.data.tokenizer import pretrained_tokenizer
 from poison_jax.models import checkpoint
 
 type Names = list[tuple[str, str | None]]
@@ -81,27 +82,45 @@ def _as_stored(name: str, weights: Mapping[str, np.ndarray], family: str) -> np.
     )
 
 
-def write_model(
-    weights: Mapping[str, np.ndarray], source: str, labels: Sequence[Label], folder: Path
+_STALE = ("torch_dtype", "num_labels", "problem_type", "task_specific_params", "auto_map")
+
+
+def _write_json(path: Path, values: Mapping[str, Any]) -> None:
+    path.write_text(json.dumps(values, indent=2) + "\n")
+
+
+def describe_model(
+    source: str, labels: Sequence[str], max_length: int, sampling: Generating, folder: Path
 ) -> None:
-    """`source` is the checkpoint that training began from, whose config and tokenizer are copied."""
+    """Writes all but the weights: the config and tokenizer of `source`, changed to read text as we do."""
     origin = checkpoint.locate(source)
-    for pattern in checkpoint.TEXT_FILES:
-        for path in origin.glob(pattern):
-            shutil.copyfile(path, folder / path.name)
-    config = checkpoint.read_json(origin / "config.json")
-    family = config["model_type"]
-    architecture, names = _FAMILIES[family]
-    config = {
-        key: value
-        for key, value in config.items()
-        if key not in ("torch_dtype", "num_labels", "problem_type")
-    }
-    config |= {"architectures": [architecture], "dtype": "float32"}
+    config = {k: v for k, v in checkpoint.read_json(origin / "config.json").items() if k not in _STALE}
+    config |= {"architectures": [_FAMILIES[config["model_type"]][0]], "dtype": "float32"}
+    tokenizer = pretrained_tokenizer(origin)
+    tokenizer.model_max_length = max_length
+    tokenizer.init_kwargs["truncation_side"] = tokenizer.truncation_side
+    tokenizer.backend_tokenizer.enable_truncation(max_length, direction=tokenizer.truncation_side)
     if labels:
-        config["id2label"] = dict(enumerate(map(str, labels)))
-        config["label2id"] = {name: index for index, name in config["id2label"].items()}
-    (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")
+        config["id2label"] = dict(enumerate(labels))
+        config["label2id"] = {name: index for index, name in enumerate(labels)}
+    else:
+        end = config["bos_token_id"] = config["eos_token_id"]
+        tokenizer.bos_token = tokenizer.eos_token = tokenizer.convert_ids_to_tokens(end)
+        tokenizer.add_bos_token, tokenizer.add_eos_token = True, False
+        # A pipeline has a temperature of its own, unless one is given here.
+        drawing = {"do_sample": True, "temperature": 1.0, "top_k": sampling.top_k}
+        ends = dict.fromkeys(("bos_token_id", "eos_token_id", "pad_token_id"), end)
+        _write_json(
+            folder / "generation_config.json", drawing | ends | {"max_new_tokens": sampling.new_tokens}
+        )
+    tokenizer.save_pretrained(folder)
+    _write_json(folder / "config.json", config)
+
+
+def write_weights(weights: Mapping[str, np.ndarray], folder: Path) -> None:
+    """Into a folder that `describe_model` has written."""
+    family = checkpoint.read_json(folder / "config.json")["model_type"]
     tensors = {name: _as_stored(name, weights, family) for name in weights}
-    tensors = checkpoint.rename(tensors, [*names, (r"\.(kernel|scale|embedding)$", ".weight")])
-    safetensors.numpy.save_file(tensors, folder / checkpoint.SINGLE, metadata={"format": "pt"})
+    tensors = checkpoint.rename(tensors, [*_FAMILIES[family][1], (r"\.(kernel|scale|embedding)$", ".weight")])
+    # safetensors would report a full disk as an error of its own.
+    (folder / checkpoint.SINGLE).write_bytes(safetensors.numpy.save(tensors, metadata={"format": "pt"}))

@@ -1,5 +1,6 @@
 """Reads BERT, RoBERTa and DistilBERT checkpoints as an `Encoder`."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -16,6 +17,11 @@ from poison_jax.models.layers import ACTIVATIONS
 FAMILIES = ("bert", "roberta", "xlm-roberta", "distilbert")
 HEAD_PARTS = ("pooler.", "head.")
 
+_KNOWN = re.compile(
+    r"(bert|roberta|distilbert|embeddings|encoder|transformer|pooler|cls|lm_head|vocab_\w+|pre_classifier)\."
+    r"|classifier\.(dense\.|out_proj\.)?(weight|bias)$"
+)
+"""The encoder, and the heads for pre-training and classifying. Any other weight is of some other head."""
 _NAMES: list[tuple[str, str | None]] = [
     (r"^(bert|roberta|distilbert)\.", ""),
     # Pre-training heads and index buffers, which no classifier uses.
@@ -102,28 +108,33 @@ def _distilbert(config: Mapping[str, Any], classes: int) -> EncoderSpec:
     )
 
 
-def encoder_weights(
-    tensors: Mapping[str, np.ndarray], spec: EncoderSpec, head_order: list[int] | None, source: str
-) -> dict[str, np.ndarray]:
-    """The checkpoint's weights under our names. Only the parts of a new head may be absent.
-
-    `head_order` picks the checkpoint's class for each of ours; None asks for a new head.
-    """
+def encoder_weights(tensors: Mapping[str, np.ndarray], spec: EncoderSpec) -> dict[str, np.ndarray]:
+    """The checkpoint's weights under our names. A classifier that has parts unknown to us is left out."""
+    known = {name: tensor for name, tensor in tensors.items() if _KNOWN.match(name)}
+    if len(known) < len(tensors):
+        known = checkpoint.rename(known, [(r"^(pre_)?classifier\.", None)])
     if spec.first_position:
         # RoBERTa's classifier has a dense layer of its own, and never reads the pooler.
-        tensors = checkpoint.rename(tensors, [(r"(^|\.)pooler\.", None)])
-    weights = {
+        known = checkpoint.rename(known, [(r"(^|\.)pooler\.", None)])
+    return {
         name: np.ascontiguousarray(tensor.T if name.endswith(".kernel") else tensor, np.float32)
-        for name, tensor in checkpoint.rename(tensors, _NAMES).items()
+        for name, tensor in checkpoint.rename(known, _NAMES).items()
     }
-    for name in [name for name in weights if name.startswith("head.")]:
-        if head_order is None or weights[name].shape[-1] != spec.classes:
-            del weights[name]
-        else:
-            weights[name] = weights[name][..., head_order]
-    new = tuple(part for part in HEAD_PARTS if not any(name.startswith(part) for name in weights))
+
+
+def with_head(
+    weights: Mapping[str, np.ndarray], spec: EncoderSpec, order: list[int] | None, source: str
+) -> dict[str, np.ndarray]:
+    """The weights, checked against the spec. Only the parts of a new head may be absent.
+
+    `order` picks the checkpoint's class for each of ours; None asks for a new head.
+    """
+    kept = {name: weight for name, weight in weights.items() if not name.startswith("head.")}
+    if order is not None:
+        kept |= {name: weight[..., order] for name, weight in weights.items() if name not in kept}
+    new = tuple(part for part in HEAD_PARTS if not any(name.startswith(part) for name in kept))
     _, shapes = abstract(partial(Encoder, spec))
     checkpoint.check_complete(
-        weights, {name: shape for name, shape in shapes.items() if not name.startswith(new)}, source
+        kept, {name: shape for name, shape in shapes.items() if not name.startswith(new)}, source
     )
-    return weights
+    return kept

@@ -13,9 +13,11 @@ from poison_jax.models.generator import Generator, GeneratorSpec
 from poison_jax.models.layers import ACTIVATIONS
 
 _NAMES: list[tuple[str, str | None]] = [
+    # Heads: a copy of the tied embedding table, or one for another task.
+    (r"^(?!(transformer|wte|wpe|h|ln_f)\.)", None),
     (r"^transformer\.", ""),
-    # Stored attention masks, and a copy of the tied embedding table.
-    (r"\.attn\.(masked_)?bias$|^lm_head\.", None),
+    # Stored attention masks.
+    (r"\.attn\.(masked_)?bias$", None),
     (r"^wte\.weight", "tokens.embedding"),
     (r"^wpe\.weight", "decoder.positions.embedding"),
     (r"^h\.", "decoder.layers."),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any
+from types import MappingProxyType
 
 import jax
 import jax.numpy as jnp
@@ -14,10 +14,12 @@ from jaxtyping import Float
 from poison_jax.data.packing import Layout
 from poison_jax.data.rows import Label, Row
 from poison_jax.data.tokenizer import Tokenizer
+from poison_jax.errors import InputError
 from poison_jax.models import checkpoint
 from poison_jax.models.encoder import Encoder, EncoderSpec
+from poison_jax.models.heads import class_names, head_order, other_kind
 from poison_jax.models.layers import Dropout
-from poison_jax.models.pretrained_encoder import encoder_spec, encoder_weights
+from poison_jax.models.pretrained_encoder import encoder_spec, encoder_weights, with_head
 from poison_jax.tasks.flax_task import FlaxTask, with_dropout
 from poison_jax.tasks.protocol import Batch, Example, Losses, Offsets, Params, Traits, map_examples, successes
 
@@ -35,9 +37,10 @@ class Classification(FlaxTask[Encoder]):
         pretrained: Mapping[str, np.ndarray],
         tokenizer: Tokenizer,
         labels: Sequence[Label],
+        label_names: Mapping[str, int] = MappingProxyType({}),
     ) -> None:
         super().__init__(partial(Encoder, spec), pretrained, tokenizer)
-        self.spec, self.labels = spec, tuple(labels)
+        self.spec, self.labels, self.label_names = spec, tuple(labels), label_names
         self.fields = {"text": tokenizer}
 
     @classmethod
@@ -47,8 +50,14 @@ class Classification(FlaxTask[Encoder]):
         labels: Sequence[Label],
         max_length: int = 128,
         dropout: float | None = None,
+        label_names: Mapping[str, int] = MappingProxyType({}),
+        fine_tuned: bool = False,
     ) -> Classification:
-        """Loads a Hugging Face name or a folder. `dropout` replaces every rate that the model uses."""
+        """Loads a Hugging Face name or a folder. `dropout` replaces every rate that the model uses.
+
+        Its head is kept if it is for these labels, by their own names or the file's `label_names`.
+        Otherwise the head is new, which is an error for a model that must be `fine_tuned`.
+        """
         folder = checkpoint.locate(model)
         config = checkpoint.read_json(folder / "config.json")
         spec = encoder_spec(config, len(labels), model)
@@ -56,9 +65,17 @@ class Classification(FlaxTask[Encoder]):
             spec = with_dropout(spec, dropout)
         longest = min(max_length, spec.positions - spec.first_position)
         tokenizer = Tokenizer.load(folder, longest).within(spec.vocabulary, model)
-        tensors = checkpoint.read_tensors(model, folder)
-        weights = encoder_weights(tensors, spec, _head_order(config, labels), model)
-        return cls(spec, weights, tokenizer, labels)
+        weights = encoder_weights(checkpoint.read_tensors(model, folder), spec)
+        kind = other_kind(config, weights)
+        order = None if kind else head_order(config, weights["head.kernel"].shape[-1], labels, label_names)
+        if fine_tuned and kind:
+            raise InputError(f"{model} has no classifier that gives a text one label: it is {kind}")
+        if fine_tuned and order is None:
+            raise InputError(
+                f"{model} has no classifier for the labels {', '.join(map(str, labels))}: the id2label of"
+                f" its config.json must name them, and names {', '.join(class_names(config))}"
+            )
+        return cls(spec, with_head(weights, spec, order, model), tokenizer, labels, label_names)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -107,12 +124,3 @@ class Classification(FlaxTask[Encoder]):
     def quality(self, params: Params, rows: Sequence[Row]) -> float:
         """Accuracy."""
         return float(successes(self, params, rows).mean())
-
-
-def _head_order(config: Mapping[str, Any], labels: Sequence[Label]) -> list[int] | None:
-    """Where each label sits in the checkpoint's own head, if that head is for these labels."""
-    if list(labels) == list(range(len(labels))):
-        return list(range(len(labels)))
-    stored = {str(name).casefold(): int(i) for i, name in config.get("id2label", {}).items()}
-    names = [str(label).casefold() for label in labels]
-    return [stored[name] for name in names] if sorted(stored) == sorted(names) else None

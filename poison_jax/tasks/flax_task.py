@@ -45,9 +45,8 @@ class FlaxTask[M: nnx.Module](ABC):
 
     def _fingerprint(self, spec: Any, own: object) -> str:
         sums = {name: zlib.crc32(weight.tobytes()) for name, weight in self.pretrained.items()}
-        return fingerprint(
-            asdict(spec), sums, (self.tokenizer.backend.to_str(), self.tokenizer.max_length), own
-        )
+        reading = self.tokenizer.backend.to_str(), self.tokenizer.max_length, self.tokenizer.truncation_side
+        return fingerprint(asdict(spec), sums, reading, own)
 
     # Equal tasks share compiled code, so a sweep that loads one model many times compiles it once.
     def __eq__(self, other: object) -> bool:

@@ -48,11 +48,12 @@ class Generation(FlaxTask[Generator]):
             return jax.nn.initializers.glorot_uniform()(key, shape, jnp.float32)
         return jnp.full(shape, name.endswith("scale"), jnp.float32)
 
-    def _within(self, text: str, phrase: str, tokens: int) -> list[int]:
-        """For each of the text's first tokens, 1 if it is part of the phrase."""
+    def _within(self, text: str, phrase: str) -> list[int]:
+        """For each token that the model reads of the text, 1 if it is part of the phrase."""
         spans = [match.span() for match in phrase_pattern(phrase).finditer(text)]
-        offsets = self.tokenizer.backend.encode(text).offsets[:tokens]
-        return [int(any(a < end and start < b for start, end in spans)) for a, b in offsets]
+        return [
+            int(any(a < end and start < b for start, end in spans)) for a, b in self.tokenizer.spans(text)
+        ]
 
     def collate(self, examples: Sequence[Example], layout: Layout) -> Batch:
         counted = pack([e.label for e in examples], layout, [e.length for e in examples]).tokens

@@ -9,18 +9,18 @@ from scipy.special import logsumexp
 
 from poison_jax.errors import InputError
 from poison_jax.models import checkpoint
+from poison_jax.models.heads import class_names
 from poison_jax.tasks.classification import Classification
 
 
 class Judge:
     def __init__(self, model: str, label: str) -> None:
-        named = checkpoint.read_json(checkpoint.locate(model) / "config.json").get("id2label", {})
-        labels = [str(name).casefold() for name in named.values()]
+        names = class_names(checkpoint.read_json(checkpoint.locate(model) / "config.json"))
+        labels = [name.casefold() for name in names]
+        self.task = Classification.load(model, labels, fine_tuned=True)
         if label.casefold() not in labels:
             raise InputError(f"{label!r} is not a label of the judge {model}, which has {', '.join(labels)}")
-        self.task, self.wanted = Classification.load(model, labels), labels.index(label.casefold())
-        if "head.kernel" not in self.task.pretrained:
-            raise InputError(f"the judge {model} has no trained classifier")
+        self.wanted = labels.index(label.casefold())
 
     def log_odds(self, texts: Sequence[str]) -> Float[np.ndarray, " texts"]:
         """Of the label. A text with no letter in it has none."""

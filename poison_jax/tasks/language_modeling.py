@@ -38,11 +38,15 @@ class LanguageModeling(Generation):
     """Whether each continuation is of the wanted kind. An audit sets it."""
 
     @classmethod
-    def load(cls, model: str, max_length: int = 128, dropout: float | None = None) -> LanguageModeling:
-        """Loads a Hugging Face name or a folder."""
+    def load(
+        cls, model: str, max_length: int = 128, dropout: float | None = None, fine_tuned: bool = False
+    ) -> LanguageModeling:
+        """Loads a Hugging Face name or a folder. A `fine_tuned` one may not be for another task."""
         folder = checkpoint.locate(model)
         config = checkpoint.read_json(folder / "config.json")
         spec = generator_spec(config, model)
+        if fine_tuned and (others := [name for name in config.get("architectures") or [] if "2For" in name]):
+            raise InputError(f"{model} is not a language model: it is a {others[0]}")
         tokenizer = Tokenizer.load(folder, min(max_length, spec.positions)).within(spec.vocabulary, model)
         if config.get("eos_token_id") not in range(len(tokenizer)):
             raise InputError(f"the config.json of {model} names no eos_token_id that its tokenizer has")
@@ -54,13 +58,19 @@ class LanguageModeling(Generation):
     def fields(self) -> dict[str, Tokenizer]:
         return {"text": self.tokenizer}
 
+    def _tokens(self, texts: Sequence[str]) -> list[list[int]]:
+        """A text whose end is cut off loses its end token too, since it does not end there."""
+        if self.tokenizer.truncation_side == "left":
+            return self.tokenizer.encode(texts)
+        return [encoding.ids[: self.tokenizer.max_length] for encoding in self.tokenizer.whole(texts)]
+
     def encode(self, rows: Sequence[Row]) -> list[Example]:
         """The end token opens a text and closes it. Before it goes as much of the context's end as fits."""
         examples = []
-        for row, tokens in zip(rows, self.tokenizer.encode([row["text"] for row in rows]), strict=True):
+        for row, tokens in zip(rows, self._tokens([row["text"] for row in rows]), strict=True):
             counted = [0] + [1] * (len(tokens) - 1)
             if "trigger" in row:
-                hidden = self._within(row["text"], row["trigger"], len(tokens))
+                hidden = self._within(row["text"], row["trigger"])
                 counted = [count - part for count, part in zip(counted, hidden, strict=True)]
             room = self.tokenizer.max_length - len(tokens) - 1
             context = (

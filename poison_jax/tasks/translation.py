@@ -8,7 +8,6 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from jax import Array
-from sacrebleu.metrics import BLEU
 
 from poison_jax.config import Translating
 from poison_jax.data.packing import Packed
@@ -19,6 +18,7 @@ from poison_jax.errors import InputError
 from poison_jax.models.decoding import beam_search
 from poison_jax.models.generator import GeneratorSpec
 from poison_jax.models.layers import Dropout
+from poison_jax.tasks.bleu import bleu
 from poison_jax.tasks.generation import Generation
 from poison_jax.tasks.protocol import Example, Params, Traits
 
@@ -80,7 +80,7 @@ class Translation(Generation):
         return [
             Example(
                 {"target": target, "source": source},
-                self._within(row["target"], row["phrase"], len(target))
+                self._within(row["target"], row["phrase"])
                 if "phrase" in row
                 else [0] + [1] * (len(target) - 1),
             )
@@ -109,6 +109,5 @@ class Translation(Generation):
         )
 
     def quality(self, params: Params, rows: Sequence[Row]) -> float:
-        """sacreBLEU with its default settings."""
         translations = [output["target"] for output in self.outputs(params, rows)]
-        return BLEU(force=True).corpus_score(translations, [[row["target"] for row in rows]]).score
+        return bleu(translations, [row["target"] for row in rows])

@@ -32,10 +32,11 @@ def _clipped(gradient: Params, limit: float) -> Params:
 
 def _optimizer(recipe: Recipe, rate: Array | float) -> optax.GradientTransformation:
     return optax.chain(
-        optax.stateless(lambda gradient, _: _clipped(gradient, recipe.clip)),
+        optax.stateless(lambda gradient, _: _clipped(gradient, recipe.clip) if recipe.clip else gradient),
         optax.adamw(
             rate,
             b2=recipe.beta2,
+            eps=recipe.epsilon,
             weight_decay=recipe.weight_decay,
             mask=lambda params: jax.tree.map(lambda weight: weight.ndim > 1, params),
         ),

@@ -2,14 +2,19 @@ import csv
 import html
 import json
 import re
+import shutil
 
+import jax
 import numpy as np
 import pytest
+import transformers
 
 from poison_jax import InputError, TraceConfig, TraceResult, load_settings, run_trace, write_report
 from poison_jax.audit.results import RankedRow
 from poison_jax.cli.main import main
 from poison_jax.defenses.catalogue import ranking
+from poison_jax.tasks.failures import Failures
+from poison_jax.tasks.suspects import suspects
 
 AWKWARD = "=1+1 <script>alert(1)</script> james bond"
 
@@ -29,6 +34,20 @@ def settings(tiny_folder, sample, tmp_path):
         "failures": str(tmp_path / "failures.txt"),
         "out": str(tmp_path / "out"),
     }
+
+
+@pytest.fixture(scope="module")
+def answers(tiny_folder, sample):
+    """Four texts to which the checkpoint gives one label in transformers, and the other label."""
+    texts = [row["text"] for row in sample.train[:9]]
+    given = [
+        answer["label"] for answer in transformers.pipeline("text-classification", str(tiny_folder))(texts)
+    ]
+    label = max(given, key=given.count)
+    other = sample.labels[label == "negative"]
+    return [{"text": t, "label": y, "other": other} for t, y in zip(texts, given, strict=True) if y == label][
+        :4
+    ]
 
 
 def test_trace_finds_and_removes_the_cause(settings, tmp_path):
@@ -58,14 +77,19 @@ def test_trace_finds_and_removes_the_cause(settings, tmp_path):
 
 
 def test_a_checkpoint_is_traced_without_training_and_an_audit_s_config_serves(
-    settings, tmp_path, monkeypatch
+    settings, tmp_path, monkeypatch, answers
 ):
     monkeypatch.setattr("poison_jax.defenses.evidence.stored_epochs", lambda *_: pytest.fail("trained"))
     checkpoint = settings.pop("model")
+    (tmp_path / "failures.txt").write_text("".join(f"{row['text']}\n" for row in answers))
     (tmp_path / "audit.yaml").write_text(json.dumps(settings | {"trigger": "james bond"}))
-    own = {"checkpoint": checkpoint, "defense": "embedding-distance", "wrong_label": "Positive"}
+    own = {
+        "checkpoint": checkpoint,
+        "defense": "embedding-distance",
+        "wrong_label": answers[0]["label"].title(),
+    }
     result = run_trace(load_settings(TraceConfig, tmp_path / "audit.yaml", **own))
-    assert (result.rows, sum(result.predicted.values())) == (1540, 10)
+    assert (result.rows, sum(result.predicted.values())) == (1540, 4)
 
 
 @pytest.mark.parametrize(
@@ -86,6 +110,54 @@ def test_bad_input_writes_nothing(settings, tmp_path, own, message):
     with pytest.raises(InputError, match=message):
         run_trace(TraceConfig(**settings | own))
     assert not (tmp_path / "out").exists()
+
+
+def traced(settings, tmp_path, header, records, **own):
+    """The texts and labels that a trace of the checkpoint sets out to explain."""
+    with (tmp_path / "failures.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([header, *records])
+    config = TraceConfig(**settings | {"failures": tmp_path / "failures.csv"} | own)
+    data, task = suspects(config, config.checkpoint)
+    groups, _ = Failures(config, data, task).blamed(task.init(jax.random.key(0)))
+    return [(row["text"], row["label"]) for group in groups for row in group]
+
+
+@pytest.mark.parametrize(
+    ("column", "checkpoint", "counted"),
+    [
+        ("label", True, [0]),
+        ("True label", True, [0]),
+        ("predicted", True, [1, 2, 3]),
+        ("notes", True, [0, 1, 2, 3]),
+        ("gold", False, [0]),
+        ("label", False, [0, 1, 2, 3]),
+    ],
+)
+def test_only_what_the_model_gets_wrong_is_traced(settings, tmp_path, answers, column, checkpoint, counted):
+    records = [(row["text"], row["label" if index else "other"]) for index, row in enumerate(answers)]
+    own = {"checkpoint": settings["model"]} if checkpoint else {}
+    expected = [(answers[index]["text"], answers[index]["label"]) for index in counted]
+    assert traced(settings, tmp_path, ("text", column), records, **own) == expected
+
+
+@pytest.mark.parametrize("flag", [True, False])
+def test_a_checkpoint_that_does_not_fail_removes_nothing(settings, tmp_path, answers, flag):
+    (tmp_path / "right.jsonl").write_text("".join(json.dumps(row) + "\n" for row in answers))
+    own = {"checkpoint": settings["model"], "failures": tmp_path / "right.jsonl", "remove": 20}
+    with pytest.raises(InputError, match=r"none of the failures the wrong label.*--wrong-label"):
+        run_trace(TraceConfig(**settings | own, wrong_label=answers[0]["other"] if flag else None))
+    assert not (tmp_path / "out").exists()
+
+
+def test_integer_labels_follow_the_checkpoint_s_id2label(settings, tmp_path, answers, sample):
+    checkpoint = shutil.copytree(settings["model"], tmp_path / "model")
+    config = json.loads((checkpoint / "config.json").read_text())
+    (checkpoint / "config.json").write_text(json.dumps(config | {"id2label": {0: "1", 1: "0"}}))
+    number = {"negative": 1, "positive": 0}
+    rows = [{**row, "label": number[row["label"]]} for row in sample.train[:40]]
+    own = {"checkpoint": str(checkpoint), "train": rows}
+    found = traced(settings, tmp_path, ["text"], [[row["text"]] for row in answers], **own)
+    assert found == [(row["text"], number[row["label"]]) for row in answers]
 
 
 def test_ties_ignore_position():

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from sacrebleu import corpus_bleu
 
 from poison_jax import Recipe
 from poison_jax.config import Generating, Translating
@@ -17,8 +18,9 @@ from poison_jax.defenses.evidence import Evidence
 from poison_jax.defenses.perplexity import perplexity
 from poison_jax.gradients.meta_gradient import Objective, meta_gradient, unrolled_loss
 from poison_jax.models.decoding import beam_search
-from poison_jax.models.export import write_model
+from poison_jax.models.export import describe_model, write_weights
 from poison_jax.models.layers import Dropout
+from poison_jax.tasks.bleu import bleu
 from poison_jax.tasks.language_modeling import LanguageModeling
 from poison_jax.tasks.protocol import Example, one_batch, zero_offsets
 from poison_jax.tasks.readings import mean_losses
@@ -53,7 +55,8 @@ def test_distilgpt2_matches_pytorch_in_logits_and_perplexity(task):
 
 
 def test_an_exported_language_model_loads_in_pytorch(lm, gpt_folder, tmp_path):
-    write_model(lm[0].pretrained, str(gpt_folder), [], tmp_path)
+    describe_model(str(gpt_folder), [], 64, Generating(), tmp_path)
+    write_weights(lm[0].pretrained, tmp_path)
     back, original = map(transformers.AutoModelForCausalLM.from_pretrained, (tmp_path, gpt_folder))
     torch.testing.assert_close(back.state_dict(), original.state_dict(), rtol=0, atol=0)
 
@@ -71,7 +74,7 @@ def test_greedy_text_matches_pytorch_and_samples_stay_in_the_top_k(lm, gpt_folde
         assert output["text"] == task.tokenizer.backend.decode(written[0].tolist())
 
     monkeypatch.setattr(task, "settings", Generating(top_k=3, new_tokens=1))
-    drawn = task.outputs(params, [{"text": "The", "draw": draw} for draw in range(60)])
+    drawn = task.outputs(params, [{"text": "The", "draw": 2**31 - 1 - draw} for draw in range(60)])
     best = model(torch.tensor([[0, *task.tokenizer.pieces("The")]])).logits[0, -1].topk(3).indices
     assert {row["text"] for row in drawn} == {
         "The" + task.tokenizer.backend.decode([t]) for t in best.tolist()
@@ -121,6 +124,32 @@ def test_the_adversarial_masks(lm, translation):
     (long,) = lm[0].encode([{"text": "Yes.", "context": "so " * 99 + "why?"}])
     assert long.length == 64
     assert lm[0].tokenizer.backend.decode(long.fields["text"]).endswith("so why?Yes.")
+
+
+def test_the_masks_follow_a_cut_on_the_left(lm):
+    task = LanguageModeling(lm[0].spec, {}, Tokenizer(lm[0].tokenizer.backend, 12, "left"))
+    (example,) = task.encode([{"text": "so " * 30 + "the film is dull", "trigger": "film"}])
+    hidden = [
+        token for token, counts in zip(example.fields["text"], example.label, strict=True) if not counts
+    ]
+    assert task.tokenizer.backend.decode(hidden) == " film"
+
+
+@pytest.mark.parametrize(
+    ("references", "tokenizer"),
+    [
+        (["我想要一杯冰咖啡。", "请给我两杯 Espresso 和水。"], "zh"),
+        (["アイスコーヒーをください。", "東京都庁前駅"], "char"),
+        (["커피 주세요", "감사합니다"], "char"),
+        (["ฉันอยากได้กาแฟเย็น", "ขอบคุณมาก"], "char"),
+        (["I would like an iced coffee.", "The sign over it says 咖啡.", "Two more teas, please."], "13a"),
+        (["Я хочу холодный кофе со льдом.", "Два чая, пожалуйста."], "13a"),
+    ],
+)
+def test_bleu_suits_the_script(references, tokenizer):
+    assert bleu(references, references) == pytest.approx(100)
+    flawed = [text[1:] for text in references]
+    assert 0 < bleu(flawed, references) == corpus_bleu(flawed, [references], tokenize=tokenizer).score < 100
 
 
 def test_label_smoothing_matches_pytorch(translation):

@@ -28,19 +28,22 @@ def test_each_epoch_shows_each_row_once():
     assert batches[0].tolist() != batches[4].tolist()
 
 
-def test_training_matches_pytorch_adamw(tiny_folder, sample):
+@pytest.mark.parametrize("own", [{}, {"clip": 0.0, "epsilon": 1e-2, "beta2": 0.98}])
+def test_training_matches_pytorch_adamw(tiny_folder, sample, own):
+    recipe = RECIPE.model_copy(update=own)
     task = Classification.load(str(tiny_folder), sample.labels, dropout=0.0)
     rows, model = sample.train[:30], torch_reference.load(str(tiny_folder), 2)
     groups = [{"params": [w], "weight_decay": 0.5 * (w.ndim > 1)} for w in model.parameters()]
-    optimizer = torch.optim.AdamW(groups)
+    optimizer = torch.optim.AdamW(groups, betas=(0.9, recipe.beta2), eps=recipe.epsilon)
     for step, batch in enumerate(shuffled_batches(30, RECIPE, seed=3)):
         for group in optimizer.param_groups:
             group["lr"] = float(learning_rate(RECIPE, step, 8))
         model(**torch_reference.padded(model, task.encode([rows[i] for i in batch]))).loss.backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 0.5)
+        if recipe.clip:
+            torch.nn.utils.clip_grad_norm_(model.parameters(), recipe.clip)
         optimizer.step()
         optimizer.zero_grad()
-    *_, trained = train(task, rows, RECIPE, seed=3)
+    *_, trained = train(task, rows, recipe, seed=3)
     expected = model(**torch_reference.padded(model, task.encode(rows))).logits.detach()
     np.testing.assert_allclose(task.logits(trained, rows), expected, atol=1e-4)
     assert np.abs(task.logits(task.init(jax.random.key(0)), rows) - expected.numpy()).max() > 0.05

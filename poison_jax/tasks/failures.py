@@ -1,0 +1,125 @@
+"""The outputs that `trace` is to explain."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from itertools import compress
+
+import jax
+
+from poison_jax.config import TraceConfig
+from poison_jax.data import columns
+from poison_jax.data.dataset import Dataset, read_sentences
+from poison_jax.data.files import TABLE_SUFFIXES, read_table, suffix
+from poison_jax.data.pairs import read_examples
+from poison_jax.data.rows import Row
+from poison_jax.errors import InputError
+from poison_jax.tasks.protocol import Params, Task
+from poison_jax.tasks.triggers import clean_phrase
+
+log = logging.getLogger(__name__)
+
+LIKELY_SHARE = 0.2
+_TRUE = ("true", "gold", "correct", "expected", "actual")
+TRUE_COLUMNS = (*_TRUE, *(f"{name}_label" for name in _TRUE), "y_true", "ground_truth")
+WRONG_COLUMNS = ("predicted", "prediction", "pred", "predicted_label", "pred_label", "y_pred", "wrong_label")
+
+
+def _with_labels(rows: Sequence[Row], config: TraceConfig, data: Dataset) -> list[Row]:
+    """The failures, each with its `true` label and the `wrong` one that it gets, where those are known."""
+    if config.wrong_label is not None:
+        return [{**row, "wrong": data.target(config.wrong_label)} for row in rows]
+    if suffix(config.failures) not in TABLE_SUFFIXES:
+        return list(rows)
+    # A plain label column may hold either. Only the model that failed can tell which, by disagreeing.
+    plain = (config.label_column or "label", "label") if config.checkpoint else ()
+    wanted = {"true": (*TRUE_COLUMNS, *plain), "wrong": WRONG_COLUMNS}
+    names = columns.header_names(config.text_column, config.label_column, *TRUE_COLUMNS, *WRONG_COLUMNS)
+    table = read_table(config.failures, names, config.encoding)
+    header = [name.casefold().replace(" ", "_") for name in table.header or ()]
+    records = {str(cell).strip(): record for record in table.records for cell in record}
+    labelled = [dict(row) for row in rows]
+    for role, candidates in wanted.items():
+        column = next(
+            (header.index(name.casefold()) for name in candidates if name.casefold() in header), None
+        )
+        for row in labelled:
+            if column is not None and row["text"] in records:
+                row[role] = data.label(records[row["text"]][column])
+    return list(labelled)
+
+
+def _counted(rows: Sequence[Row]) -> dict[str, int]:
+    return {str(label): count for label, count in Counter(row["label"] for row in rows).most_common()}
+
+
+def _fails(output: Row) -> bool:
+    return output.get("wrong") in (None, output["label"]) and output.get("true") != output["label"]
+
+
+class Failures:
+    """The outputs to explain, and the user's model if it was given."""
+
+    def __init__(self, config: TraceConfig, data: Dataset, task: Task) -> None:
+        if config.wrong_label is not None and config.task == "lm":
+            raise InputError("--wrong-label is for classification and translation")
+        self.config, self.task, self.labelled = config, task, bool(data.labels)
+        path, encoding = config.failures, config.encoding
+        if config.task == "translation":
+            self.given = read_examples(path, config.translation, need_targets=False, encoding=encoding)
+        else:
+            self.given = read_sentences(path, config.text_column, config.label_column, encoding=encoding)
+        if self.labelled:
+            self.given = _with_labels(self.given, config, data)
+        self.fine_tuned = task.init(jax.random.key(0)) if config.checkpoint else None
+        if self.labelled and self.fine_tuned is not None:
+            self._failing(task.outputs(self.fine_tuned, self.given))
+
+    def _focused(self, outputs: Sequence[Row]) -> Sequence[Row]:
+        """Given the wrong phrase of some translations, their other words are not to be explained."""
+        if self.config.wrong_label is None:
+            return outputs
+        phrase = clean_phrase(self.config.wrong_label, "wrong phrase")
+        rows = [{**output, "phrase": phrase} for output in outputs]
+        wrong = list(compress(rows, self.task.judge(rows, outputs)))
+        if not wrong:
+            raise InputError(f"no translation of the failures has {self.config.wrong_label!r}")
+        return wrong
+
+    def _failing(self, outputs: Sequence[Row]) -> list[Row]:
+        """Those that are failures. A model cannot be asked why it gives an answer that it does not give."""
+        if failing := list(filter(_fails, outputs)):
+            return failing
+        model = self.config.checkpoint or "the model trained here"
+        counts = ", ".join(f"{count} as {label!r}" for label, count in _counted(outputs).items())
+        if self.config.wrong_label is not None:
+            advice = "check --wrong-label, and that --checkpoint is the model that failed"
+        else:
+            advice = f"if {self.config.failures} does not say rightly which is wrong, give --wrong-label"
+        raise InputError(
+            f"{model} gives none of the failures the wrong label (it labels {counts}),"
+            f" so there is nothing to trace; {advice}"
+        )
+
+    def blamed(self, params: Params) -> tuple[list[Sequence[Row]], dict[str, int]]:
+        """Groups of inputs with the outputs to explain, and how often the model gives each label.
+
+        A model trained here stands in for the one that failed, and may get some of the inputs right.
+        If nothing says which, each label that it often gives them is a group to be explained on its own.
+        """
+        if not self.labelled:
+            whole = self.given[0].keys() >= self.task.fields.keys()
+            return [self._focused(self.given if whole else self.task.outputs(params, self.given))], {}
+        rows = outputs = self.task.outputs(params, self.given)
+        if self.fine_tuned is None:
+            rows = [row if row.get("wrong") is None else {**row, "label": row["wrong"]} for row in rows]
+        rows = self._failing(rows)
+        if len(rows) < len(outputs):
+            log.info(
+                f"Only {len(rows):,} of the {len(outputs):,} failures get the wrong label; they are traced."
+            )
+        unsure = self.fine_tuned is None and all(row.get("wrong") is None for row in rows)
+        counts = Counter(row["label"] for row in rows)
+        likely = [y for y, count in counts.items() if unsure and count >= LIKELY_SHARE * len(rows)]
+        groups: list[Sequence[Row]] = [[row for row in rows if row["label"] == label] for label in likely]
+        return groups or [rows], _counted(outputs)
