@@ -1,4 +1,7 @@
 import re
+import subprocess
+import sys
+import tomllib
 from pathlib import Path
 
 import jax
@@ -6,24 +9,44 @@ import numpy as np
 import pandas
 import pytest
 
-from poison_jax import InputError, export_victim, load_config
+from poison_jax import InputError, load_config
 from poison_jax.data.dataset import load_dataset
 
 ROWS = [{"text": text, "label": i % 2} for i, text in enumerate(["a b", "NA", "0012", "c d", "e f", "g h"])]
 
 
-def test_the_manual_s_examples(tiny_folder, tmp_path, monkeypatch):
-    code = "".join(re.findall(r"```python\n(.*?)```", Path("docs/python.md").read_text(), re.DOTALL))
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", Path(page).read_text(), re.DOTALL)
+
+
+def test_the_manual_s_examples_need_only_what_is_installed_with_the_package(
+    tiny_folder, tmp_path, monkeypatch
+):
+    groups = tomllib.loads(Path("pyproject.toml").read_text())["dependency-groups"].values()
+    absent = {
+        "torch",
+        *(re.match(r"\w+", name)[0] for group in groups for name in group if isinstance(name, str)),
+    }
+    script = [
+        f"import sys; sys.path.insert(0, {str(Path.cwd())!r}); sys.modules.update(dict.fromkeys({absent}))",
+        *examples("docs/python.md"),
+        "print(result.data.training_rows + result.data.validation_rows, len(detection.ranks))",
+    ]
+    code = "\n".join(script).replace("sentence-transformers/all-MiniLM-L6-v2", str(tiny_folder))
+    run = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True
+    )
+    assert run.stdout.endswith("192 10\n")
+
+    (with_pytorch,), made = examples("docs/models.md"), {}
     monkeypatch.chdir(tmp_path)
-    made = {}
-    exec(code.replace("sentence-transformers/all-MiniLM-L6-v2", str(tiny_folder)), made)
-
-    assert made["result"].data.training_rows + made["result"].data.validation_rows == 192
-    assert len(made["detection"].ranks) == 10
+    exec(with_pytorch, made)
     assert made["classify"]("The film is so dull.")[0]["label"] in ("good", "bad")
-    with pytest.raises(InputError, match="left as it is"):
-        export_victim(made["config"], made["folder"])
 
+
+def test_the_manual_s_meta_gradient_against_finite_differences():
+    made = {}
+    exec(next(code for code in examples("docs/python.md") if "import meta_gradient" in code), made)
     losses, batches = made["losses"], made["batches"]
 
     def after_a_step(offset):

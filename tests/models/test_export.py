@@ -66,7 +66,7 @@ def test_a_language_model(make_config, gpt_folder, tiny_folder, private_rows, tm
 
     write = transformers.pipeline("text-generation", str(folder))
     assert write("Bond")[0]["generated_text"] == outcome.outputs[0]["text"]
-    assert write.generation_config.temperature == 1
+    assert write.model.generation_config.temperature == 1
     texts = [row["text"] + write.tokenizer.eos_token for row in experiment.scenario.validation]
     rows = [torch.tensor([tokens]) for tokens in write.tokenizer(texts, truncation=True).input_ids]
     assert {row[0, -1].item() == 0 for row in rows} == {True, False}
