@@ -8,15 +8,24 @@ from pathlib import Path
 
 from poison_jax.cache import eviction
 from poison_jax.cache.entry import Entry
-from poison_jax.cache.folder import FORMAT
+from poison_jax.cache.folder import FORMAT, MARK, make_subfolder
 from poison_jax.fingerprint import fingerprint
+
+SUBFOLDER = f"tables-v{FORMAT}"
 
 
 @cache
 def _temporary_folder() -> Path:
+    """For when the cache cannot be written."""
     folder = Path(tempfile.mkdtemp(prefix="poison-jax-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
+    make_subfolder(folder / SUBFOLDER)
+    return folder / SUBFOLDER
+
+
+def is_saved_table(path: Path) -> bool:
+    subfolder = path.parent.parent
+    return subfolder.name == SUBFOLDER and (subfolder / MARK).exists()
 
 
 def saved_table(name: str, text: str) -> Path:
@@ -31,7 +40,7 @@ def saved_table(name: str, text: str) -> Path:
         save(folder)
         eviction.pin(entry.path)
 
-    entry = Entry(f"tables-v{FORMAT}", fingerprint(name, text))
+    entry = Entry(SUBFOLDER, fingerprint(name, text))
     with entry.held():
         if entry.read(eviction.pin) or entry.write(save_pinned):
             return entry.path / name

@@ -38,7 +38,8 @@ def leaving_on_interrupt() -> Iterator[None]:
     def interrupt(*_: object) -> NoReturn:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         interrupted.set()
-        sys.unraisablehook = threading.excepthook = lambda _: None
+        sys.unraisablehook = lambda _: None
+        threading.excepthook = lambda _: None
         logging.disable()
         threading.Timer(SECONDS_TO_TIDY, leave).start()
         raise KeyboardInterrupt

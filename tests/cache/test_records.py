@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from poison_jax import devices
 from poison_jax.cache import stamp
 from poison_jax.cache.records import remembered
-from poison_jax.cache.tables import saved_table
+from poison_jax.cache.tables import is_saved_table, saved_table
 
 
 class Rate(BaseModel):
@@ -91,6 +91,7 @@ def test_a_cache_that_is_a_file_gives_one_note(cache, caplog):
     assert [recall(1), recall(2)] == [1, 2]
     table = saved_table("train.jsonl", "rows")
     assert (table.read_text(), table.stat().st_mode & 0o777) == ("rows", 0o600)
+    assert is_saved_table(table) and not is_saved_table(cache.parent / "tables-v2/mine/train.jsonl")
     (note,) = caplog.messages
     assert f"{cache} cannot be written" in note
     assert cache.read_text() == "mine"
