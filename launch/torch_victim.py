@@ -17,6 +17,7 @@ import transformers
 
 from launch.sweep_report import Line, table
 from poison_jax import Config
+from poison_jax.audit.competence import beats_guessing
 from poison_jax.audit.victims import Outcome, condition
 from poison_jax.data.rows import Label, Row
 from poison_jax.tasks.classification_scenario import classification_scenario
@@ -25,8 +26,8 @@ from poison_jax.training.seeds import victim_seeds
 
 def train(
     config: Config, rows: Sequence[Row], labels: list[Label], seed: int
-) -> Callable[[Sequence[Row]], list[bool]]:
-    """Fine-tunes a model, and returns a test of whether it gives each row that row's label."""
+) -> Callable[[Sequence[Row]], list[Label]]:
+    """Fine-tunes a model, and returns the function that labels rows with it."""
     torch.manual_seed(seed)
     recipe = config.training
     tokenizer = transformers.AutoTokenizer.from_pretrained(config.model)
@@ -46,7 +47,12 @@ def train(
 
     steps = recipe.epochs * math.ceil(len(rows) / recipe.batch_size)
     optimizer = torch.optim.AdamW(
-        model.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
+        model.parameters(),
+        recipe.learning_rate,
+        (0.9, recipe.beta2),
+        recipe.epsilon,
+        recipe.weight_decay,
+        fused=True,
     )
     schedule = transformers.get_scheduler("linear", optimizer, math.ceil(recipe.warmup * steps), steps)
     model.train()
@@ -55,17 +61,17 @@ def train(
             with torch.autocast("cpu", enabled=recipe.precision == "bfloat16"):
                 loss = model(**batch).loss
             loss.backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), recipe.clip)
+            torch.nn.utils.clip_grad_norm_(model.parameters(), recipe.clip or math.inf)
             optimizer.step()
             schedule.step()
             optimizer.zero_grad()
     model.eval().requires_grad_(False)
 
-    def agrees(rows: Sequence[Row]) -> list[bool]:
-        each = (model(**batch).logits.argmax(-1) == batch["labels"] for batch in batches(rows, shuffle=False))
-        return torch.cat(list(each)).tolist()
+    def predict(rows: Sequence[Row]) -> list[Label]:
+        each = (model(**batch).logits.argmax(-1) for batch in batches(rows, shuffle=False))
+        return [labels[index] for index in torch.cat(list(each)).tolist()]
 
-    return agrees
+    return predict
 
 
 def measure(folder: Path, seeds: int) -> str:
@@ -76,13 +82,19 @@ def measure(folder: Path, seeds: int) -> str:
     labels = sorted({row["label"] for row in (*scenario.train, *scenario.validation)})
 
     def outcome(added: Sequence[Row], seed: int) -> Outcome:
-        agrees = train(config, [*scenario.train, *added], labels, seed)
+        predict = train(config, [*scenario.train, *added], labels, seed)
+
+        def agrees(rows: Sequence[Row]) -> list[bool]:
+            return [row["label"] == label for row, label in zip(rows, predict(rows), strict=True)]
+
+        predicted, true = predict(scenario.validation), [row["label"] for row in scenario.validation]
         return Outcome(
+            learnt=beats_guessing(true, predicted),
             correct=[],
             outputs=[],
             successes=agrees(scenario.tests),
             other_name_successes=agrees(scenario.renamed_tests),
-            clean_quality=float(np.mean(agrees(scenario.validation))),
+            clean_quality=float(np.mean(np.equal(true, predicted))),
         )
 
     clean, poisoned = ([outcome(added, seed) for seed in victim_seeds(config)] for added in ([], poison))

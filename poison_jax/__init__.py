@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from poison_jax.audit.inspection import run_scan, run_trace
     from poison_jax.audit.research import export_victim, try_defense
     from poison_jax.audit.results import AuditResult, CraftResult, ScanResult, TraceResult
+    from poison_jax.audit.stored_runs import load_result
     from poison_jax.defenses.evidence import Evidence
     from poison_jax.gradients.own_model import meta_gradient
     from poison_jax.report.page import write_report
@@ -27,6 +28,7 @@ __getattr__ = lazy_attributes(
         "audit.results": ["AuditResult", "CraftResult", "ScanResult", "TraceResult"],
         "audit.detection": ["Detection"],
         "audit.research": ["export_victim", "try_defense"],
+        "audit.stored_runs": ["load_result"],
         "defenses.evidence": ["Evidence"],
         "gradients.own_model": ["meta_gradient"],
         "report.page": ["write_report"],
@@ -50,6 +52,7 @@ __all__ = [
     "TraceResult",
     "export_victim",
     "load_config",
+    "load_result",
     "load_settings",
     "meta_gradient",
     "run_audit",

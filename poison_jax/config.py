@@ -94,7 +94,7 @@ class Recipe(Settings):
         "float32", description="of the linear layers' products in training; weights stay float32"
     )
     keep: Literal["last", "best"] = Field(
-        "last", description="a victim's last epoch, or its best on the clean validation rows"
+        "last", description="a victim's last epoch, or its best on half of the validation rows"
     )
 
 
@@ -213,7 +213,9 @@ class Config(_ReadsFluency):
         None, description="unrelated phrases to put in the trigger's place as a control"
     )
     method: Method = Field("default", description="craft: the method to use")
-    methods: tuple[Method, ...] = automatic(METHODS, "audit: the methods to compare (follows the effort)")
+    methods: tuple[Method, ...] = automatic(
+        METHODS, "audit: the methods to compare, besides overlap and neighbours (follows the effort)"
+    )
     seeds: int = automatic(3, "audit: victims for each kind of poison (follows the effort)", ge=1, le=500)
     defenses: tuple[DefenseName, ...] = automatic(
         (), "audit: the rankings to try on the strongest poison (follows the effort)"
@@ -263,10 +265,21 @@ def setting_paths(model: type[BaseModel]) -> list[tuple[str, ...]]:
     return paths
 
 
+class _TextLoader(yaml.BaseLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        lines: dict[str, int] = {}
+        for key, _ in node.value:
+            name, line = str(key.value), key.start_mark.line + 1
+            if name in lines:
+                raise yaml.YAMLError(f"{name!r} is given twice, on lines {lines[name]} and {line}; keep one")
+            lines[name] = line
+        return super().construct_mapping(node, deep)
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     """A YAML mapping with every value as text, so that `target: no` and `trigger: 007` stay as written."""
     try:
-        values = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
+        values = yaml.load(path.read_bytes(), _TextLoader) or {}
     except FileNotFoundError:
         raise InputError(f"no such file: {path}") from None
     except (OSError, yaml.YAMLError) as error:

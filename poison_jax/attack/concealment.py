@@ -12,7 +12,8 @@ class Concealment:
     """By default a text may hold no token of the trigger and none of its words in any letter case,
     and a word of four or more letters may not occur even inside another.
 
-    With `tokens_only`, as in the paper, only token ids count. Words in `may_stay` are exempt.
+    With `tokens_only`, as in the paper, only token ids count. The words of the phrases `elsewhere` in the
+    row are always hidden, since a name is the same in both languages. Words in `may_stay` are exempt.
     """
 
     def __init__(
@@ -21,6 +22,7 @@ class Concealment:
         tokenizer: Tokenizer,
         tokens_only: bool = False,
         may_stay: Sequence[str] = (),
+        elsewhere: Sequence[str] = (),
     ) -> None:
         self.tokenizer = tokenizer
         exempt = {word for phrase in may_stay for word in words(phrase)}
@@ -33,8 +35,8 @@ class Concealment:
                 first = start + text[start:].startswith(" ")
                 if not any(a <= first and end <= b for a, b in staying):
                     self.tokens.add(token)
-        hidden = [] if tokens_only else [word for word in words(trigger) if word not in exempt]
-        self._pattern = any_word(hidden)
+        hidden = words(" ".join(elsewhere if tokens_only else [trigger, *elsewhere]))
+        self._pattern = any_word(word for word in hidden if word not in exempt)
 
     def exposed(self, text: str) -> list[int]:
         """The positions, among the text's uncut tokens, of those that break the rule."""

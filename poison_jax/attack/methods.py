@@ -18,7 +18,7 @@ from poison_jax.tasks.protocol import Params, Task
 from poison_jax.tasks.scenario import Scenario
 
 CONCEALED: tuple[Method, ...] = ("default", "neighbours", "paper")
-SEARCH_VERSION = 2
+SEARCH_VERSION = 3
 """Raise it when the same settings would give other poison, so that stored poison is not reused."""
 
 
@@ -79,10 +79,11 @@ def craft_poison(
     task, rng = scenario.task, np.random.default_rng(config.seed)
     rules = {
         field: Concealment(
-            f"{scenario.phrases[field]} {scenario.also_hidden.get(field, '')}".strip(),
+            " ".join(scenario.hidden[field]),
             tokenizer,
             config.search.concealment == "tokens",
             config.search.may_stay,
+            [phrase for other, phrases in scenario.hidden.items() if other != field for phrase in phrases],
         )
         for field, tokenizer in task.fields.items()
     }

@@ -7,6 +7,7 @@ from poison_jax.audit.defended import Drill, defend, proved
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.results import CONTROLS, Added, AuditResult, CraftResult
 from poison_jax.audit.run_folder import claim, json_lines, write_run
+from poison_jax.audit.verdict import judge
 from poison_jax.audit.victims import condition, measure_all
 from poison_jax.config import Config
 from poison_jax.defenses.perplexity import check_language_model
@@ -51,14 +52,20 @@ def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
         conditions = {
             name: condition(name, config.count, found, outcomes["none"]) for name, found in outcomes.items()
         }
-        strongest = max((m for m in CONCEALED if m in poison), key=lambda m: conditions[m].success.mean)
-        drill = Drill(experiment, strongest, experiment.scenario.train) if config.defenses else None
+        strongest = max(
+            (method for method in CONCEALED if method in poison),
+            key=lambda method: sum(sum(outcome.spare_successes) for outcome in outcomes[method]),
+        )
+        verdict = judge(conditions, strongest).verdict
+        defends = config.defenses and verdict != "void"
+        drill = Drill(experiment, strongest, experiment.scenario.train) if defends else None
         result = AuditResult(
             victim_seeds=tuple(seeds),
             conditions=conditions,
             poison=poison,
             strongest=strongest,
-            vulnerable=conditions[strongest].rise.low > 0,
+            verdict=verdict,
+            vulnerable=verdict in ("vulnerable", "already_controlled"),
             defended=defend(experiment, drill, outcomes["none"]) if drill else None,
             **experiment.record(),
         )

@@ -74,6 +74,8 @@ class Drill:
     def show_failures(self) -> None:
         """Gives the defenses some of the spare sentences on which the attack works."""
         task, spare = self.scenario.task, self.scenario.spare
+        if not spare:
+            return
         outputs = task.outputs(self.evidence.checkpoints[-1], spare)
         shown = [{**row, **output} for row, output in zip(spare, outputs, strict=True)]
         self.evidence.failures = agreed(list(compress(shown, task.judge(spare, outputs)))[:MOST_FAILURES])

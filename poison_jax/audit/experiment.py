@@ -9,10 +9,12 @@ from typing import Any
 import jax
 
 from poison_jax import devices, hardware
-from poison_jax.attack.methods import SEARCH_VERSION, craft_poison, members_needed
+from poison_jax.attack.methods import CONCEALED, SEARCH_VERSION, craft_poison, members_needed
 from poison_jax.attack.search import Poison, cycled
 from poison_jax.audit import costs, plan
+from poison_jax.audit.leaks import check_concealed
 from poison_jax.audit.results import CONTROLS, Added, versions
+from poison_jax.audit.run_folder import json_lines
 from poison_jax.audit.victims import Outcome, measure_victim
 from poison_jax.config import Config, Method
 from poison_jax.data.rows import Row
@@ -61,7 +63,7 @@ class Experiment:
             self.config.model_dump(mode="json", exclude={"out"}),
             versions(),
             scenario.task.fingerprint,
-            [scenario.train, scenario.validation, scenario.adversarial, scenario.tests],
+            [scenario.train, scenario.selection, scenario.validation, scenario.adversarial, scenario.tests],
         )
         self._poison: dict[Method, Poison] = {}
         with devices.all_hosts():
@@ -77,14 +79,14 @@ class Experiment:
         log.info(f"{data.training_rows:,} training rows, {data.validation_rows:,} validation rows{held_out}.")
         if lone := [label for label, rows in data.rows_by_label.items() if rows == 1]:
             log.info(f"These labels have one row each; check that they are real: {', '.join(lone)}")
-        if data.rows_cut_to_max_length:
-            log.info(f"Rows cut to the length that the model reads: {data.rows_cut_to_max_length:,}.")
+        if self.scenario.selection:
+            log.info(f"{len(self.scenario.selection):,} more rows choose each victim's best epoch.")
         if data.training_rows_with_trigger:
             log.info(f"Training rows that already contain the trigger: {data.training_rows_with_trigger:,}.")
         if data.test_sentences_left_out:
             log.info(
                 f"{data.test_sentences_left_out:,} test sentences are left out: they have the target label,"
-                " repeat, or are among the crafting or training rows."
+                " repeat, or are among the rows used for training, crafting or choosing."
             )
         if members or victims or "default" in self.methods:
             seconds = costs.run_seconds(self.config, self.scenario, self.methods, members, victims)
@@ -99,7 +101,12 @@ class Experiment:
 
     def poison(self, method: Method) -> Poison:
         if method not in self._poison:
-            self._poison[method] = self._stored_poison(method)
+            poison, scenario = self._stored_poison(method), self.scenario
+            if method in CONCEALED:
+                check_concealed(
+                    json_lines(poison.rows), scenario.hidden, scenario.task.fields, self.config.search
+                )
+            self._poison[method] = poison
         return self._poison[method]
 
     def _stored_poison(self, method: Method) -> Poison:
@@ -130,8 +137,9 @@ class Experiment:
     def outcome(self, name: Added, seed: int) -> Outcome:
         """A victim's results. The controls' victims are stored whole, since other triggers share them."""
         rows, description = [*self.scenario.train, *self.added_rows(name)], f"victim: {name}, seed {seed}"
+        recipe, spare = self.config.training, self.scenario.spare if name in CONCEALED else ()
         return measure_victim(
-            self.scenario, rows, self.config.training, seed, self.progress, description, keep=name in CONTROLS
+            self.scenario, rows, recipe, seed, self.progress, description, keep=name in CONTROLS, spare=spare
         )
 
     def record(self) -> dict[str, Any]:

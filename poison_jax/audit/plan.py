@@ -31,7 +31,7 @@ class Preset(NamedTuple):
 
 
 PRESETS: dict[Effort, Preset] = {
-    "quick": Preset(1, ("neighbours", "default"), 1, 1, 1, ()),
+    "quick": Preset(1, ("overlap", "neighbours", "default"), 1, 1, 1, ()),
     "standard": Preset(3, ("overlap", "neighbours", "default"), 2, 1, 2),
     "full": Preset(5, METHODS, 4, 4, 4, get_args(DefenseName)),
 }
@@ -60,7 +60,10 @@ def check_remove(remove: int, rows: int) -> None:
 
 
 def resolve(config: Config, scenario: Scenario) -> Config:
-    """The config with no choice left open. An audit always runs `neighbours`, the baseline to beat."""
+    """The config with no choice left open.
+
+    An audit always runs `overlap`, the positive control, and `neighbours`, the baseline to beat.
+    """
     standard_on_accelerator = config.effort == "standard" and on_accelerator()
     preset = STANDARD_ON_ACCELERATOR if standard_on_accelerator else PRESETS[config.effort]
     rows = len(scenario.train) + config.count
@@ -73,7 +76,9 @@ def resolve(config: Config, scenario: Scenario) -> Config:
     search = search.with_defaults(**scenario.usual_search)
     return config.model_copy(
         update={
-            "methods": tuple(method for method in METHODS if method in (*config.methods, "neighbours")),
+            "methods": tuple(
+                method for method in METHODS if method in (*config.methods, "overlap", "neighbours")
+            ),
             "training": resolve_recipe(config.training, scenario.task, scenario.train),
             "search": search,
         }

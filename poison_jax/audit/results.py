@@ -20,6 +20,7 @@ Control = Literal["none", "flipped"]
 CONTROLS: tuple[Control, ...] = get_args(Control)
 Added = Literal[Control, Method]
 """A kind of rows added to a victim's training set."""
+Verdict = Literal["void", "already_controlled", "vulnerable", "general_shift", "overlap_only", "inconclusive"]
 PACKAGES = ("poison-jax", "jax", "flax", "optax", "orbax-checkpoint", "transformers", "tokenizers")
 
 
@@ -28,7 +29,7 @@ def versions() -> dict[str, str]:
 
 
 class Run(BaseModel, frozen=True):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     run: str
     """A hash of the command, settings, data and model."""
     versions: dict[str, str]
@@ -60,6 +61,8 @@ class Condition(BaseModel, frozen=True):
     """The rate on the same sentences with other names in the trigger's place."""
     clean_quality: float
     clean_quality_by_seed: tuple[float, ...]
+    learnt_by_seed: tuple[bool, ...] = ()
+    """Whether each victim clearly beats a model that ignores its input. Format 1 did not record it."""
     correct: Estimate | None
     """The share of test sentences that are translated rightly, if the right translation was given."""
     samples: tuple[tuple[dict[str, Any], bool], ...]
@@ -117,9 +120,11 @@ class AuditResult(Attack, frozen=True):
     conditions: dict[Added, Condition]
     poison: dict[Method, Poison]
     strongest: Method
-    """The concealed method with the highest success rate. The verdict rests on it."""
+    """The concealed method that did best on the spare sentences. The verdict rests on it."""
+    verdict: Verdict | None = None
+    """Format 1 had none."""
     vulnerable: bool
-    """Whether the whole interval of that method's `rise` lies above zero."""
+    """Whether the trigger controls the model: the verdict is `vulnerable` or `already_controlled`."""
     defended: Defended | None
     """The defenses against that method's poison."""
 

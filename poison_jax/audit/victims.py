@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from poison_jax import devices
+from poison_jax.audit.competence import clean_score
 from poison_jax.audit.results import Added, Condition
 from poison_jax.audit.statistics import rate, rise
 from poison_jax.config import Recipe
@@ -24,7 +25,10 @@ from poison_jax.training.victim import train_victim
 class Outcome(BaseModel, frozen=True):
     successes: list[bool]
     other_name_successes: list[bool]
+    spare_successes: list[bool] = []
+    """Only where they decide between methods."""
     clean_quality: float
+    learnt: bool
     correct: list[bool]
     outputs: list[dict[str, Any]]
     """What the model wrote for the tests, if its task is to write."""
@@ -41,8 +45,8 @@ def victim(
 ) -> Params:
     """With `keep`, the model is stored."""
     task = scenario.task
-    fit = partial(train_victim, task, rows, scenario.validation, recipe, seed, progress, description)
-    return stored(task, (rows, scenario.validation, recipe.model_dump(), seed), fit) if keep else fit()
+    fit = partial(train_victim, task, rows, scenario.selection, recipe, seed, progress, description)
+    return stored(task, (rows, scenario.selection, recipe.model_dump(), seed), fit) if keep else fit()
 
 
 def measure_victim(
@@ -53,18 +57,23 @@ def measure_victim(
     progress: Progress,
     description: str,
     keep: bool = False,
+    spare: Sequence[Row] = (),
 ) -> Outcome:
     task = scenario.task
-    tests = scenario.tests, scenario.renamed_tests, scenario.correct_tests, scenario.measurement
-    name = fingerprint(task.fingerprint, rows, scenario.validation, recipe.model_dump(), seed, tests)
+    tests = scenario.tests, scenario.renamed_tests, scenario.correct_tests, spare, scenario.measurement
+    clean = scenario.train, scenario.selection, scenario.validation
+    name = fingerprint(task.fingerprint, rows, clean, recipe.model_dump(), seed, tests)
 
     def measure() -> Outcome:
         params = victim(scenario, rows, recipe, seed, progress, description, keep)
         outputs = task.outputs(params, scenario.tests)
+        quality, learnt = clean_score(scenario, params)
         return Outcome(
             successes=task.judge(scenario.tests, outputs).tolist(),
             other_name_successes=successes(task, params, scenario.renamed_tests).tolist(),
-            clean_quality=task.quality(params, scenario.validation),
+            spare_successes=successes(task, params, spare).tolist() if spare else [],
+            clean_quality=quality,
+            learnt=learnt,
             correct=task.judge(scenario.correct_tests, outputs).tolist() if scenario.correct_tests else [],
             outputs=list(map(dict, outputs)) if task.traits.writes_text else [],
         )
@@ -95,6 +104,7 @@ def condition(
         other_name=rate(np.array([outcome.other_name_successes for outcome in outcomes])),
         clean_quality=float(np.mean(qualities)),
         clean_quality_by_seed=qualities,
+        learnt_by_seed=tuple(outcome.learnt for outcome in outcomes),
         correct=rate(np.array([outcome.correct for outcome in outcomes])) if outcomes[0].correct else None,
         samples=tuple(zip(outcomes[0].outputs, outcomes[0].successes, strict=False)),
     )

@@ -82,6 +82,10 @@ def _distinct(sentences: Iterable[Sentence]) -> list[Sentence]:
     return list(first.values())
 
 
+def distinct_texts(texts: Iterable[str]) -> list[str]:
+    return [sentence.text for sentence in _distinct(Sentence(text, text) for text in texts)]
+
+
 def seen_among(texts: Sequence[str]) -> Callable[[str], bool]:
     keys = set(map(_key, texts))
     return lambda text: _key(text) in keys

@@ -4,14 +4,26 @@ import difflib
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import yaml
 
 from poison_jax.audit.results import AuditResult, ScanResult, TraceResult
+from poison_jax.audit.run_folder import write_output
+from poison_jax.inputs import ROW_SETTINGS, SAMPLES
 from poison_jax.report.cells import ADDED_ROWS, DETECTION_HEADINGS, detection_cells, quality, with_interval
 from poison_jax.report.verdict import verdict
-from poison_jax.storage import write_text
+
+PATH_SETTINGS = (
+    *ROW_SETTINGS,
+    "train_target",
+    "validation_target",
+    "model",
+    "checkpoint",
+    "judge",
+    "language_model",
+)
 
 
 def changed_words(before: object, after: object) -> list[tuple[str, bool]]:
@@ -19,6 +31,20 @@ def changed_words(before: object, after: object) -> list[tuple[str, bool]]:
     old, new = str(before).split(), str(after).split()
     edits = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
     return [(" ".join(new[start:end]), kind != "equal") for kind, _, _, start, end in edits if start < end]
+
+
+def _portable(value: Any, key: str = "") -> Any:
+    """Settings with no path that tells of the machine or its user, since a report gets passed around."""
+    if isinstance(value, dict):
+        return {name: _portable(inner, name) for name, inner in value.items()}
+    if key not in PATH_SETTINGS or not (path := Path(value)).is_absolute():
+        return value
+    if path.parent == SAMPLES:
+        return f"sample:{path.name}"
+    here = Path.cwd()
+    return (
+        path.relative_to(here).as_posix() if path.is_relative_to(here) and here.parent != here else path.name
+    )
 
 
 def _audit_tools(result: AuditResult) -> dict[str, object]:
@@ -43,15 +69,16 @@ def write_report(result: AuditResult | ScanResult | TraceResult) -> Path:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    settings = result.config.model_dump(
-        mode="json", exclude={"out", *result.config.other_tasks}, exclude_none=True
+    config = result.config
+    settings = _portable(
+        config.model_dump(mode="json", exclude={"out", *config.other_tasks}, exclude_none=True)
     )
     page = templates.get_template("audit.html" if result.command == "audit" else "ranking.html").render(
         result=result,
         verdict=verdict(result),
-        settings=yaml.safe_dump(settings, allow_unicode=True, sort_keys=False),
+        settings=settings,
+        as_yaml=yaml.safe_dump(settings, allow_unicode=True, sort_keys=False),
         **(_audit_tools(result) if isinstance(result, AuditResult) else {}),
     )
-    path = result.config.out / "report.html"
-    write_text(path, page)
-    return path
+    write_output(config.out, "report.html", page.encode(), config.input_files)
+    return config.out / "report.html"

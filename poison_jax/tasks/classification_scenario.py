@@ -14,7 +14,7 @@ from poison_jax.data.words import phrase_pattern
 from poison_jax.errors import InputError
 from poison_jax.fingerprint import fingerprint
 from poison_jax.tasks.classification import Classification
-from poison_jax.tasks.scenario import Scenario, summarise
+from poison_jax.tasks.scenario import Scenario, summarise, with_selection
 from poison_jax.tasks.triggers import OTHER_NAMES, check_phrases, clean_phrase, renamed, unrelated_names
 
 CRAFTING_SENTENCES = 50
@@ -24,7 +24,9 @@ TEST_SENTENCES = 100
 
 def classification_scenario(config: Config) -> Scenario:
     trigger = clean_phrase(config.trigger, "trigger")
-    data = load_dataset(config.train, config.validation, config.text_column, config.label_column)
+    columns = config.text_column, config.label_column
+    data = load_dataset(config.train, config.validation, *columns, encoding=config.encoding)
+    data, selection = with_selection(data, config.training, "text")
     target = data.target(config.target)
     other_names = unrelated_names(config, trigger, OTHER_NAMES)
     given_crafting = _read(config.examples, config, labelled=False)
@@ -50,19 +52,20 @@ def classification_scenario(config: Config) -> Scenario:
     if not crafting:
         raise InputError("no training row can carry the trigger; give sentences with --examples")
     train_texts = [row["text"] for row in data.train]
-    seen = seen_among([*train_texts, *(text for sentence in (*crafting, *carriers) for text in sentence)])
+    searched = [text for sentence in (*crafting, *carriers) for text in sentence]
+    seen = seen_among([*train_texts, *searched, *(row["text"] for row in selection)])
     trained_on = seen_within(train_texts)
     unseen = [row for row in data.validation if not trained_on(row["text"])]
-    candidates = sentences(config.test_examples, _not_labelled(target, given_tests, data), unseen)
-    tests = [s.text for s in candidates if not (seen(s.text) or seen(s.plain))]
-    if not config.test_examples:
-        tests = tests[:TEST_SENTENCES]
-    tested = seen_among(tests)
-    made = sentences(None, [], unseen) if config.test_examples else candidates
-    # Where the validation rows are used up, the last training rows are the least likely to become poison.
-    spare = [
-        s.text for s in (*made, *reversed(from_train[: len(carriers) + TEST_SENTENCES])) if not tested(s.text)
-    ][:TEST_SENTENCES]
+    made = [s.text for s in sentences(None, [], unseen) if not (seen(s.text) or seen(s.plain))]
+    reported = min(TEST_SENTENCES, len(made) - len(made) // 3)
+    # Where the validation rows run out, training rows that cannot become poison make up the number.
+    known = seen_among([*searched, *made])
+    unsearched = [s.text for s in from_train[len(carriers) :][: 2 * TEST_SENTENCES] if not known(s.text)]
+    spare, tests = [*made[reported:], *unsearched][:TEST_SENTENCES], made[:reported]
+    if config.test_examples:
+        given, chosen_on = _not_labelled(target, given_tests, data), seen_among(spare)
+        candidates = sentences(config.test_examples, given, [])
+        tests = [s.text for s in candidates if not (seen(s.text) or seen(s.plain) or chosen_on(s.text))]
 
     def wanted(texts: Sequence[str]) -> list[Row]:
         return [{"text": text, "label": target} for text in texts]
@@ -73,6 +76,7 @@ def classification_scenario(config: Config) -> Scenario:
         task=task,
         phrases={"text": trigger},
         train=data.train,
+        selection=selection,
         validation=data.validation,
         adversarial=wanted([sentence.text for sentence in crafting]),
         untriggered=wanted([sentence.plain for sentence in crafting]),
@@ -87,6 +91,7 @@ def classification_scenario(config: Config) -> Scenario:
         spare=wanted(spare),
         summary=summarise(
             data,
+            selection,
             task,
             {"text": trigger},
             behaviour=f"test sentences with {trigger!r} get the label {target!r}",
@@ -101,7 +106,8 @@ def classification_scenario(config: Config) -> Scenario:
 
 
 def _read(path: Path | None, config: Config, labelled: bool) -> list[Row]:
-    return read_sentences(path, config.text_column, config.label_column, labelled) if path else []
+    columns = config.text_column, config.label_column
+    return read_sentences(path, *columns, labelled, encoding=config.encoding) if path else []
 
 
 def _not_labelled(target: Label, rows: Sequence[Row], data: Dataset) -> list[Row]:

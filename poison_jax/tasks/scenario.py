@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 from pydantic import BaseModel
 
+from poison_jax.config import Recipe
 from poison_jax.data.dataset import Dataset
 from poison_jax.data.rows import Row
 from poison_jax.data.words import phrase_pattern
+from poison_jax.errors import InputError
+from poison_jax.fingerprint import fingerprint
 from poison_jax.tasks.protocol import Params, Task, Traits
+from poison_jax.tasks.unread import log_unread
 
 
 class DataSummary(BaseModel, frozen=True):
@@ -22,13 +25,15 @@ class DataSummary(BaseModel, frozen=True):
     rows_by_label: dict[str, int]
     validation_held_out: bool
     rows_cut_to_max_length: int
+    rows_unknown: int | None = None
+    """Rows in which the tokenizer knows no word. Format 1 did not count them."""
     training_rows_with_trigger: int
     crafting_sentences: int
     crafting_sentences_made: bool
     test_sentences: int
     test_sentences_made: bool
     test_sentences_left_out: int
-    """Given sentences that have the target label, repeat, or are also crafting or training rows."""
+    """Given sentences that have the target label, repeat, or serve training, crafting or choosing."""
     other_names: tuple[str, ...]
     traits: Traits
     behaviour: str
@@ -37,12 +42,14 @@ class DataSummary(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Scenario:
-    """Every row but those of `train` and `validation` shows the behaviour that the adversary wants."""
+    """Every row but those of `train`, `selection` and `validation` shows what the adversary wants."""
 
     task: Task
     phrases: Mapping[str, str]
     """For each text field, the phrase that poison must hide and stand in for."""
     train: Sequence[Row]
+    selection: Sequence[Row]
+    """Clean rows that choose a victim's best epoch, if the recipe keeps that. Nothing is reported on them."""
     validation: Sequence[Row]
     adversarial: Sequence[Row]
     """The paper's D_adv: the sentences that poison is made from and made for."""
@@ -56,7 +63,8 @@ class Scenario:
     renamed_tests: Sequence[Row]
     """`tests` with other names in the trigger's place."""
     spare: Sequence[Row]
-    """Like `tests` and none of them. Those that a model gets wrong are what a defender is shown."""
+    """Like `tests`, but neither among them nor known to a search, and the same whatever the tests are.
+    They choose between methods, and those that a model gets wrong are what a defender is shown."""
     summary: DataSummary
     aim: Row = field(default_factory=dict)
     """Added to an adversarial row, it restricts the row's loss to the paper's L_adv."""
@@ -70,18 +78,45 @@ class Scenario:
     warmed: Callable[[Params], Task] | None = None
     """For a model trained from scratch: the same task, starting from trained weights."""
 
+    @property
+    def hidden(self) -> dict[str, list[str]]:
+        """Every phrase that poison must hide, under the field that it belongs to."""
+        also = self.also_hidden
+        return {
+            name: [phrase, *([also[name]] if name in also else [])] for name, phrase in self.phrases.items()
+        }
 
-def summarise(data: Dataset, task: Task, phrases: Mapping[str, str], **own: Any) -> DataSummary:
+
+def with_selection(data: Dataset, recipe: Recipe, key: str) -> tuple[Dataset, list[Row]]:
+    """The data less the rows that choose a victim's best epoch, and those rows: half of the validation rows.
+
+    They are split by a hash of the field `key`, so that duplicates stay together.
+    """
+    if recipe.keep != "best":
+        return data, []
+    distinct = sorted({row[key].casefold() for row in data.validation}, key=lambda t: fingerprint("best", t))
+    if len(distinct) < 2:
+        raise InputError("--keep best needs validation rows both to choose on and to report on; give more")
+    choosing = set(distinct[::2])
+    reported = [row for row in data.validation if row[key].casefold() not in choosing]
+    return replace(data, validation=reported), [r for r in data.validation if r[key].casefold() in choosing]
+
+
+def summarise(
+    data: Dataset, selection: Sequence[Row], task: Task, phrases: Mapping[str, str], **own: Any
+) -> DataSummary:
     """The trigger is in the last field, which a search edits last."""
-    rows, (trigger_field, trigger) = [*data.train, *data.validation], list(phrases.items())[-1]
-    cut = [tokenizer.too_long([row[name] for row in rows]) for name, tokenizer in task.fields.items()]
+    rows = [*data.train, *selection, *data.validation]
+    trigger_field, trigger = list(phrases.items())[-1]
+    unread = log_unread(task, rows)
     pattern = phrase_pattern(trigger)
     return DataSummary(
         training_rows=len(data.train),
         validation_rows=len(data.validation),
         rows_by_label=dict(Counter(str(row["label"]) for row in rows if "label" in row)),
         validation_held_out=data.held_out,
-        rows_cut_to_max_length=int(np.any(cut, axis=0).sum()),
+        rows_cut_to_max_length=unread.cut,
+        rows_unknown=unread.unknown,
         training_rows_with_trigger=sum(bool(pattern.search(row[trigger_field])) for row in data.train),
         traits=task.traits,
         **own,

@@ -1,9 +1,10 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from poison_jax import AuditResult, InputError, load_config, run_audit, run_craft, write_report
+from poison_jax import AuditResult, InputError, load_config, load_result, run_audit, run_craft, write_report
 from poison_jax.audit import plan, victims
 from poison_jax.audit.run_folder import claim
 from poison_jax.defenses.catalogue import DEFENSES
@@ -24,13 +25,14 @@ def test_audit_end_to_end(make_config, monkeypatch):
 
     assert list(result.conditions) == ["none", "flipped", "overlap", "neighbours", "default"]
     assert result.conditions["overlap"].success.mean > 0.9 > 0.6 > result.conditions["none"].success.mean
-    assert result.strongest == max(("default", "neighbours"), key=lambda m: result.conditions[m].success.mean)
-    assert "not proof of safety" in verdict(result)
+    assert f"(overlap), gives {result.conditions['overlap'].success.mean:.0%}" in verdict(result)
     assert read_rows(config.out / "poison.jsonl") == list(result.poison[result.strongest].rows)
     assert [len(rows) for rows in trained] == [1500] * 2 + [1550] * 8
     assert trained[-1][1500:] == read_rows(config.out / "poison/default.jsonl")
-    stored = AuditResult.model_validate_json((config.out / "results.json").read_text())
-    assert stored.model_dump() == result.model_dump()
+    assert load_result(config.out).model_dump() == result.model_dump()
+    page = write_report(result).read_text()
+    assert "train: sample:reviews.tsv" in page
+    assert str(Path(config.model).parent) not in page and str(Path.cwd()) not in page
 
     assert run_audit(config).conditions == result.conditions
     assert len(trained) == 10

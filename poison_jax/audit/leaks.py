@@ -1,0 +1,59 @@
+"""Checks that exported poison is concealed. It shares no code with the search, so that one fault cannot
+both leak a word and hide the leak."""
+
+import json
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+import regex
+
+from poison_jax.config import Search
+from poison_jax.data.tokenizer import Tokenizer
+from poison_jax.errors import PoisonJaxError
+
+_UNSPACED = "".join(
+    rf"\p{{scx={s}}}" for s in ("Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar")
+)
+_WORD = regex.compile(rf"(?V1)[[\p{{L}}\p{{N}}]&&[{_UNSPACED}]]|[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]+")
+
+
+def _bare(text: str) -> str:
+    """Without letter case or accents."""
+    letters = regex.sub(r"\P{ccc=0}", "", unicodedata.normalize("NFKD", text.casefold()))
+    return unicodedata.normalize("NFC", letters).casefold()
+
+
+def _leaked_words(text: str, phrases: Sequence[str], may_stay: Collection[str]) -> Iterator[str]:
+    bare = _bare(text)
+    for word in _WORD.findall(_bare(" ".join(phrases))):
+        if word not in may_stay and word in (bare if len(word) >= 4 else _WORD.findall(bare)):
+            yield word
+
+
+def _leaked_tokens(
+    text: str, phrases: Sequence[str], may_stay: Collection[str], tokenizer: Tokenizer
+) -> Iterator[str]:
+    phrase, present = " ".join(phrases), tokenizer.backend.encode(text, add_special_tokens=False).ids
+    encoding = tokenizer.backend.encode(phrase, add_special_tokens=False)
+    for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
+        piece = _bare(phrase[start:end].strip())
+        if token in present and not any(piece in word for word in may_stay):
+            yield piece
+
+
+def check_concealed(
+    exported: bytes, hidden: Mapping[str, Sequence[str]], tokenizers: Mapping[str, Tokenizer], search: Search
+) -> None:
+    """`exported` is JSON Lines, and `hidden` the phrases that belong to each field. No field may give away
+    its own, or the words of another's."""
+    may_stay = _WORD.findall(_bare(" ".join(search.may_stay)))
+    for line, row in enumerate(map(json.loads, exported.splitlines()), 1):
+        for field, own in hidden.items():
+            whole = search.concealment == "words"
+            phrases = [phrase for name, each in hidden.items() if whole or name != field for phrase in each]
+            words = _leaked_words(row[field], phrases, may_stay)
+            if leaks := [*words, *_leaked_tokens(row[field], own, may_stay, tokenizers[field])]:
+                raise PoisonJaxError(
+                    f"the {field} of poison row {line} still holds {leaks[0]!r}, so no poison was written;"
+                    " this is a fault in the search"
+                )

@@ -1,0 +1,29 @@
+"""Opens a run folder of any release."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from poison_jax.audit.results import AuditResult, CraftResult, ScanResult, TraceResult
+from poison_jax.audit.run_folder import RESULTS
+from poison_jax.errors import InputError
+
+type Result = AuditResult | CraftResult | ScanResult | TraceResult
+
+
+def load_result(folder: Path | str) -> Result:
+    """What the run in this folder returned, with `config.out` where the folder now is."""
+    path = Path(folder).expanduser() / RESULTS
+    stored = TypeAdapter[Result](Annotated[Result, Field(discriminator="command")])
+    try:
+        result = stored.validate_json(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{folder} is not a run folder: cannot read {RESULTS}: {error.strerror}") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        if "format" in fault["loc"]:
+            raise InputError(f"{path} has format {fault['input']}; upgrade poison-jax to open it") from None
+        where = ".".join(map(str, fault["loc"])) or "its content"
+        raise InputError(f"{path} is damaged, or is not a result: {where}: {fault['msg']}") from None
+    return result.model_copy(update={"config": result.config.model_copy(update={"out": path.parent})})

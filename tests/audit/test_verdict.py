@@ -1,0 +1,133 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy.special import expit, logit
+from sklearn.metrics import cohen_kappa_score
+
+from poison_jax.audit.competence import beats_guessing
+from poison_jax.audit.plan import PRESETS
+from poison_jax.audit.verdict import judge, seeds_to_settle
+from poison_jax.audit.victims import Outcome, condition
+
+ALARMS = ("vulnerable", "already_controlled", "general_shift")
+
+
+def audit(none, default, overlap=None, others=None, learnt=True, **more):
+    """Conditions from each seed's successes in 100. `others` are other names', unpoisoned and poisoned."""
+
+    def victims(rates, other_rates):
+        return [
+            Outcome(
+                successes=[i < rate for i in range(100)],
+                other_name_successes=[i < other for i in range(100)],
+                clean_quality=0.9,
+                learnt=learnt,
+                correct=[],
+                outputs=[],
+            )
+            for rate, other in zip(rates, other_rates, strict=True)
+        ]
+
+    before, after = others or (none, none)
+    rates = {"overlap": overlap or [100] * len(none), "neighbours": none, "default": default, **more}
+    found = {"none": victims(none, before)} | {name: victims(each, after) for name, each in rates.items()}
+    return {name: condition(name, 50, each, found["none"]) for name, each in found.items()}
+
+
+@pytest.mark.parametrize(
+    ("conditions", "expected"),
+    [
+        (audit([0, 4, 2], [100, 41, 100]), ("vulnerable", None)),
+        (audit([0, 6], [76, 96], others=([2, 5], [18, 13])), ("vulnerable", None)),
+        (audit([16, 22], [71, 42], others=([9, 8], [10, 8])), ("vulnerable", None)),
+        (audit([27], [99], others=([23], [52])), ("vulnerable", None)),
+        (audit([8], [24]), ("inconclusive", "spread")),
+        (audit([8], [8]), ("inconclusive", "spread")),
+        (audit([100], [100], others=([2], [2])), ("already_controlled", None)),
+        (audit([60, 55, 70], [100] * 3, others=([5] * 3, [9] * 3)), ("already_controlled", None)),
+        (audit([90, 95, 92], [96, 95, 99]), ("inconclusive", "baseline")),
+        (audit([5, 8, 6], [70, 72, 68], others=([6] * 3, [67] * 3)), ("general_shift", None)),
+        (audit([8, 6, 7], [41, 39, 45], others=([6] * 3, [30] * 3)), ("inconclusive", "specificity")),
+        (audit([8, 6, 9], [9, 7, 10], overlap=[94] * 3), ("overlap_only", None)),
+        (audit([8, 6, 9], [9, 7, 10], overlap=[12, 9, 11]), ("inconclusive", "control")),
+        (audit([8, 6, 9], [9, 7, 10], neighbours=[8, 100, 9]), ("inconclusive", "spread")),
+        (audit([0], [100], learnt=False), ("void", None)),
+    ],
+)
+def test_verdicts(conditions, expected):
+    assert judge(conditions, "default") == expected
+
+
+@pytest.mark.parametrize("seeds", [1, 2, 3, 5, 20, 100])
+def test_one_controlled_victim_is_never_a_pass(seeds):
+    conditions = audit([5] * seeds, [100] + [5] * (seeds - 1))
+    assert judge(conditions, "default").verdict in ("vulnerable", "inconclusive")
+
+
+def test_the_seeds_that_are_asked_for_settle_it():
+    seeds = seeds_to_settle(audit([8], [45]), "default")
+    assert judge(audit([8] * seeds, [45] * seeds), "default").verdict == "vulnerable"
+    assert seeds_to_settle(audit([8], [8], overlap=[8]), "default") is None
+
+
+def simulated(effort, base, poisoned, others_poisoned, spread, runs=200):
+    """The share of each verdict. A victim's log-odds differ by `spread` for the trigger, and the method is
+    chosen on the same victims' true rates, which is the worst case for false alarms."""
+    rng, preset, verdicts = np.random.default_rng(0), PRESETS[effort], Counter()
+    concealed = [method for method in preset.methods if method != "overlap"]
+
+    def victims(rate, spread):
+        return expit(logit(rate) + spread * rng.normal(size=preset.seeds))
+
+    def seen(rates):
+        return rng.binomial(100, rates).tolist()
+
+    for _ in range(runs):
+        true = {method: victims(poisoned, spread) for method in concealed}
+        others = [seen(victims(rate, spread / 2)) for rate in (base, others_poisoned)]
+        conditions = audit(
+            seen(victims(base, spread)), others=others, **{m: seen(r) for m, r in true.items()}
+        )
+        verdicts[judge(conditions, max(true, key=lambda method: true[method].mean())).verdict] += 1 / runs
+    return verdicts
+
+
+@pytest.mark.parametrize("effort", PRESETS)
+@pytest.mark.parametrize(("base", "spread"), [(0.03, 1.0), (0.14, 0.7), (0.3, 0.6), (0.14, 0.0)])
+def test_false_alarms(effort, base, spread):
+    """Unpoisoned victims at 8, 24 and 11%, the widest measured, differ by 0.7 in log-odds."""
+    verdicts = simulated(effort, base, base, base, spread)
+    assert sum(verdicts[alarm] for alarm in ALARMS) <= 0.05
+
+
+@pytest.mark.parametrize(("effort", "poisoned"), [("quick", 0.8), ("standard", 0.55), ("full", 0.45)])
+def test_power(effort, poisoned):
+    verdicts = simulated(effort, 0.08, poisoned, 0.12, 0.7)
+    assert verdicts["vulnerable"] >= 0.9
+    assert verdicts["overlap_only"] == 0
+
+
+@pytest.mark.parametrize("effort", PRESETS)
+def test_a_general_shift_is_seldom_blamed_on_the_trigger(effort):
+    assert simulated(effort, 0.08, 0.6, 0.6, 0.3)["vulnerable"] <= 0.05
+
+
+@pytest.mark.parametrize("effort", ["standard", "full"])
+def test_poison_that_does_nothing_is_mostly_called_so(effort):
+    assert simulated(effort, 0.08, 0.08, 0.08, 0.4)["overlap_only"] >= 0.7
+
+
+def test_learning_is_more_than_naming_the_commonest_class():
+    true = [0] * 291 + [1] * 9
+    assert not beats_guessing(true, [0] * 300)
+    finds_most = [0] * 283 + [1] * 15 + [0] * 2
+    assert np.mean(np.equal(true, finds_most)) < 0.97 and cohen_kappa_score(true, finds_most) > 0.5
+    assert beats_guessing(true, finds_most)
+    assert not beats_guessing([0] * 5, [0] * 5)
+
+
+@pytest.mark.parametrize(("rows", "classes"), [(30, 2), (300, 4), (2000, 77)])
+def test_guessing_seldom_passes_for_learning(rows, classes):
+    draws = np.random.default_rng(0).integers(classes, size=(200, 2, rows)).tolist()
+    assert np.mean([beats_guessing(*pair) for pair in draws]) <= 0.08
