@@ -5,7 +5,6 @@ import os
 import sys
 from contextlib import suppress
 
-from poison_jax.cli.allocator import tune_allocator
 from poison_jax.cli.interrupt import MESSAGE, STATUS, leaving_on_interrupt
 from poison_jax.errors import PoisonJaxError
 
@@ -14,6 +13,7 @@ def _dispatch(arguments: list[str] | None) -> None:
     # Imported here, where a Ctrl-C is already handled.
     from poison_jax.cbow import CbowConfig
     from poison_jax.cli import commands
+    from poison_jax.cli.allocator import tune_allocator
     from poison_jax.cli.flags import parse, settings_of
     from poison_jax.cli.terminal import showing_notes
 
