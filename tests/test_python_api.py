@@ -25,10 +25,12 @@ def test_the_manual_s_examples_need_only_what_is_installed_with_the_package(
     groups = tomllib.loads(Path("pyproject.toml").read_text())["dependency-groups"].values()
     absent = {
         "torch",
-        *(re.match(r"\w+", name)[0] for group in groups for name in group if isinstance(name, str)),
+        *(re.match(r"[\w-]+", name)[0] for group in groups for name in group if isinstance(name, str)),
     }
     script = [
-        f"import sys; sys.path.insert(0, {str(Path.cwd())!r}); sys.modules.update(dict.fromkeys({absent}))",
+        f"import sys; sys.path.insert(0, {str(Path.cwd())!r})",
+        "from importlib.machinery import PathFinder; find = PathFinder.find_spec",
+        f"PathFinder.find_spec = lambda name, *rest: None if name in {absent} else find(name, *rest)",
         *examples("docs/python.md"),
         "print(result.data.training_rows + result.data.validation_rows, len(detection.ranks))",
     ]
