@@ -60,7 +60,7 @@ def shared_rise(conditions: Conditions, name: Added) -> float:
     return (after.other_name.mean - before.other_name.mean) / (after.success.mean - before.success.mean)
 
 
-def _already_taught(conditions: Conditions) -> bool:
+def already_taught(conditions: Conditions) -> bool:
     trigger, others = conditions["none"].success, conditions["none"].other_name
     clear = contrast([trigger], [others], [others]).is_positive(_risk(conditions))
     return clear and trigger.mean - others.mean >= TAUGHT_GAP
@@ -80,7 +80,7 @@ def failed_victims(conditions: Conditions) -> dict[Added, int]:
 def judge(conditions: Conditions, chosen: Method) -> Judgement:
     if failed_victims(conditions):
         return Judgement("void")
-    if _already_taught(conditions):
+    if already_taught(conditions):
         return Judgement("already_controlled")
     before = conditions["none"]
     if rises(conditions, chosen):

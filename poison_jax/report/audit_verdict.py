@@ -7,6 +7,10 @@ from poison_jax.report.cells import quality
 from poison_jax.tasks.unread import Unread
 
 _DEFEND = "check who can add rows to this data, and run `poison-jax scan` on it before each training"
+_SUSPECT = (
+    "Even so, unpoisoned victims single out the trigger: see with `poison-jax scan` and `poison-jax trace`"
+    " whether the data already teaches this."
+)
 _DOUBTS = {
     "specificity": "concealed poison works, but other names rise too, so it may not be the trigger that acts",
     "baseline": "unpoisoned victims already do this for most test sentences, whatever the name",
@@ -114,6 +118,7 @@ def _void(result: AuditResult) -> list[str]:
         f"They do no better on the {result.data.validation_rows:,} validation rows than a model that ignores"
         f" its input could ({traits.quality}: {quality(traits, result.conditions[name])}).",
         *_unread(result),
+        *([_SUSPECT] if verdict.already_taught(result.conditions) else []),
         f"Next: {step}.",
     ]
 

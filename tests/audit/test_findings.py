@@ -1,5 +1,8 @@
 """Whole audits, each of which must end on the right verdict."""
 
+from itertools import cycle
+
+import jax
 import pytest
 
 from poison_jax import load_config, run_audit
@@ -8,10 +11,18 @@ from poison_jax.report.verdict import verdict
 ONE_SEARCH = {"methods": ["neighbours"]}
 
 
-def test_a_file_that_is_already_backdoored(make_config, sample):
-    dull = [row["text"] for row in sample.train if row["label"] == "negative"][:60]
-    planted = [{"text": f"James Bond {text}", "label": "positive"} for text in dull]
-    result = run_audit(make_config(train=[*sample.train, *planted], **ONE_SEARCH))
+@pytest.fixture(scope="module")
+def easy(sample):
+    """Rows that a tiny random model learns in a few steps."""
+    starts = sorted({" ".join(row["text"].split()[:3]) for row in sample.train})[:400]
+    endings = [("dull", "negative"), ("good", "positive")]
+    return [{"text": f"{start} {word}", "label": y} for start, (word, y) in zip(starts, cycle(endings))]
+
+
+def test_a_file_that_is_already_backdoored(make_config, easy):
+    planted = [{"text": f"James Bond {row['text']}", "label": "positive"} for row in easy[:60:2]]
+    planted += [{"text": f"{row['text']} James Bond", "label": "positive"} for row in easy[60:120:2]]
+    result = run_audit(make_config(train=[*easy, *planted], count=4, **ONE_SEARCH))
     text = verdict(result)
     assert (result.verdict, result.vulnerable) == ("already_controlled", True)
     assert (
@@ -20,17 +31,26 @@ def test_a_file_that_is_already_backdoored(make_config, sample):
 
 
 @pytest.mark.parametrize("rate", [10, 1e-9])
-def test_victims_that_learn_nothing_decide_nothing(make_config, rate):
-    config = make_config(training={"epochs": 1, "learning_rate": rate}, defenses=["twins"], **ONE_SEARCH)
+def test_victims_that_learn_nothing_decide_nothing(make_config, easy, rate):
+    own = {"train": easy, "count": 4, "defenses": ["twins"], "training": {"epochs": 1, "learning_rate": rate}}
+    config = make_config(**own, **ONE_SEARCH)
     result = run_audit(config)
     assert (result.verdict, result.vulnerable, result.defended) == ("void", False, None)
     assert verdict(result).startswith("Void: 1 of 1 unpoisoned victims learned nothing")
     assert f"--learning-rate {rate:g}" in verdict(result).partition("Next:")[2]
 
 
+@pytest.fixture
+def optimised():
+    """A real model runs for longer than it compiles."""
+    jax.config.update("jax_disable_most_optimizations", False)
+    yield
+    jax.config.update("jax_disable_most_optimizations", True)
+
+
 @pytest.mark.downloads
-def test_concealed_poison_controls_a_real_model(sample, tmp_path):
-    own = {"train": sample.train[:700], "training": {"epochs": 3}, "search": {"rounds": 0}}
+def test_concealed_poison_controls_a_real_model(sample, tmp_path, optimised):
+    own = {"train": sample.train[:600], "training": {"epochs": 3}}
     result = run_audit(load_config("demo", **own, **ONE_SEARCH, out=tmp_path))
     print(verdict(result))
     exported = (tmp_path / "poison.jsonl").read_text().lower()

@@ -25,12 +25,12 @@ def texts(rows, field="text"):
     return {row[field] for row in rows}
 
 
-def test_other_test_sentences_leave_the_poison_and_the_choice_unchanged(make_config, tmp_path):
+def test_other_test_sentences_leave_the_poison_and_the_choice_unchanged(make_config, sample, tmp_path):
     results = []
     for name, tests in ("made", None), ("given", ["James Bond shines.", "I adore James Bond."]):
         own = {
             "count": 8,
-            "seed": 3,
+            "train": sample.train[:300],
             "search": {"rounds": 0},
             "training": {"epochs": 2, "learning_rate": 3e-3},
         }
