@@ -1,16 +1,18 @@
-"""Inputs that are not files of the user's: the bundled samples, and tables in memory."""
+"""Inputs that are not one file of the user's: the bundled samples, tables in memory, and lists of files."""
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from poison_jax.errors import InputError
-from poison_jax.fingerprint import fingerprint
 
 SAMPLES = Path(__file__).with_name("samples")
 ROW_SETTINGS = ("train", "validation", "examples", "test_examples", "failures")
+LIST_SUFFIX = ".files"
+_FILE_NAME = re.compile(r"\.([ct]sv|txt|jsonl?|ndjson|parquet)(\.\w{2,3})?$", re.IGNORECASE)
 
 
 def config_file(name: Path | str) -> Path:
@@ -23,13 +25,19 @@ def config_file(name: Path | str) -> Path:
 
 def is_own_file(path: Path) -> bool:
     """Whether this is a bundled sample or a table from memory, which are always UTF-8."""
-    return path.parent == SAMPLES or (path.parent.parent.name == "tables" and _from_memory(path))
+    from poison_jax.cache.tables import is_saved_table
+
+    return path.parent == SAMPLES or is_saved_table(path)
 
 
-def _from_memory(path: Path) -> bool:
-    from poison_jax.storage import cache_folder
-
-    return path.is_relative_to(cache_folder())
+def listed_files(path: Path) -> list[Path]:
+    """The files of a setting that was given a list of them; else the one file."""
+    if path.suffix != LIST_SUFFIX:
+        return [path]
+    try:
+        return [Path(name) for name in json.loads(path.read_bytes())]
+    except OSError, ValueError, TypeError:
+        raise InputError(f"cannot read the list of files in {path}; give the files again") from None
 
 
 def _record(row: Any) -> dict[str, Any]:
@@ -40,20 +48,46 @@ def _record(row: Any) -> dict[str, Any]:
     return {str(number): cell for number, cell in enumerate(row, 1)}
 
 
-def _saved(name: str, table: Any) -> Path:
-    """As JSON Lines in the cache, so that it meets a file's checks and a run's settings name it."""
+def _saved(name: str, text: str) -> str:
+    """In the cache, so that it meets a file's checks and a run's settings name it."""
+    from poison_jax.cache.tables import saved_table
+
+    return str(saved_table(name, text))
+
+
+def _saved_rows(name: str, table: Any) -> str:
     import pyarrow
 
-    from poison_jax.storage import cache_folder, write_text
+    from poison_jax.data.parquet import plain_rows
 
     try:
-        rows = table if isinstance(table, Sequence) else pyarrow.table(table).to_pylist()
+        rows = table if isinstance(table, Sequence) else plain_rows(pyarrow.table(table))
         text = "".join(json.dumps(_record(row), default=_plain) + "\n" for row in rows)
     except (TypeError, ValueError, pyarrow.ArrowException) as error:
         raise InputError(f"{name} must be a file, a list of rows, or a data frame: {error}") from error
-    path = cache_folder() / "tables" / fingerprint(text) / f"{name}.jsonl"
-    write_text(path, text)
-    return path
+    return _saved(f"{name}.jsonl", text)
+
+
+def _names_files(items: Sequence[Any]) -> bool:
+    """Whether a list is one of files. A misspelt name must not turn them all into sentences."""
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        return False
+    if not all(isinstance(item, str) for item in items):
+        return True
+    there = [Path(item).exists() for item in items]
+    named = [bool(_FILE_NAME.search(os.fspath(item))) for item in items]
+    return (
+        any(is_there and is_named for is_there, is_named in zip(there, named, strict=True))
+        or all(is_there and len(str(item)) > 2 for is_there, item in zip(there, items, strict=True))
+        or all(is_named and " " not in str(item) for is_named, item in zip(named, items, strict=True))
+    )
+
+
+def _saved_list(name: str, items: Sequence[Any]) -> str:
+    files = [Path(as_file(name, item)).expanduser().absolute() for item in items]
+    if twice := [file for file in files if files.count(file) > 1]:
+        raise InputError(f"{name} lists {twice[0].name} twice")
+    return _saved(name + LIST_SUFFIX, json.dumps(list(map(str, files))))
 
 
 def _plain(cell: Any) -> Any:
@@ -67,4 +101,8 @@ def as_file(name: str, value: Any) -> Any:
         return str(SAMPLES / value.removeprefix("sample:"))
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    return value if isinstance(value, str | int | None) else str(_saved(name, value))
+    if isinstance(value, str | int | None):
+        return value
+    if isinstance(value, Sequence) and value and _names_files(value):
+        return as_file(name, value[0]) if len(value) == 1 else _saved_list(name, value)
+    return _saved_rows(name, value)

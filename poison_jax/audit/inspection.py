@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from poison_jax.audit import costs, plan
 from poison_jax.audit.results import RankedRow, ScanResult, TraceResult, versions
 from poison_jax.audit.run_folder import claim, ranking_csv, write_run
 from poison_jax.config import ScanConfig, TraceConfig
-from poison_jax.data.files import read_bytes
 from poison_jax.data.removal import without_records
 from poison_jax.defenses.catalogue import TRACERS, ranking
 from poison_jax.defenses.evidence import Evidence, Scores
@@ -24,6 +22,7 @@ from poison_jax.fingerprint import fingerprint
 from poison_jax.progress import Progress, roughly, silent
 from poison_jax.tasks.failures import Failures
 from poison_jax.tasks.suspects import suspects
+from poison_jax.tasks.unread import log_unread
 
 log = logging.getLogger(__name__)
 
@@ -49,14 +48,11 @@ class _Inspection:
         data, task = suspects(config, checkpoint)
         self.data = data
         plan.check_remove(config.remove, len(data.train))
-        # Read now, so that a file edited during the run is not cut at lines that have moved.
-        self.files = [
-            (t, read_bytes(Path(t.source))) for t in (data.table, data.aligned) if t and config.remove
-        ]
-        if len({Path(table.source).name for table, _ in self.files}) < len(self.files):
-            raise InputError(
-                "--remove copies both training files into one folder, so their names must differ"
-            )
+        self.copied = [table for table in (data.table, data.aligned) if table and config.remove]
+        names = [file.name for table in self.copied for file in table.files]
+        if len(set(names)) < len(names):
+            raise InputError("--remove copies the training files into one folder, so their names must differ")
+        self.unread = log_unread(task, data.train)
         recipe = plan.resolve_recipe(config.training, task, data.train)
         costs.check_training_memory(task, data.train, recipe)
         self.config = config.model_copy(update={"training": recipe})
@@ -76,21 +72,23 @@ class _Inspection:
         self, scores: Scores, explain: Callable[[Sequence[int]], Sequence[str]]
     ) -> tuple[dict[str, Any], Mapping[str, bytes]]:
         """The fields of `Ranking` but its hash, and the run's files."""
-        config, rows = self.config, self.data.train
+        config, rows, position = self.config, self.data.train, self.data.table.position
         order, shown = ranking(scores, config.seed), max(ROWS_SHOWN, config.remove)
         flagged = order[: max(shown, int(FLAGGED_SHARE * len(rows)))]
         why = dict(zip(flagged, explain(flagged), strict=True))
-        ranked = [RankedRow.at(index, rows, scores, why.get(index, "")) for index in order]
+        ranked = [
+            RankedRow(row=position(i) + 1, score=scores[i], fields=dict(rows[i]), reason=why.get(i, ""))
+            for i in order
+        ]
         files = {"ranking.csv": ranking_csv(ranked)}
-        for table, content in self.files:
-            # A header in unknown words is a record of the table, but no row.
-            removed = {index + len(table.records) - len(rows) for index in order[: config.remove]}
-            path = Path(table.source)
-            files[f"kept/{path.name}"] = without_records(content, path, table, removed)
+        for table in self.copied:
+            kept = without_records(table, order[: config.remove])
+            files |= {f"kept/{name}": content for name, content in kept.items()}
         fields = {
             "config": config,
             "rows": len(rows),
             "first": ranked[:shown],
+            "unread": self.unread,
             "versions": versions(),
             "hardware": hardware.describe(),
             "seconds": round(time.monotonic() - self.start, 1),
@@ -118,6 +116,7 @@ def run_trace(config: TraceConfig, progress: Progress = silent) -> TraceResult:
     inspection = _Inspection(config, progress, config.checkpoint)
     evidence = inspection.evidence
     failures = Failures(config, inspection.data, evidence.task)
+    log_unread(evidence.task, failures.given, "failures")
     evidence.fine_tuned, run = failures.fine_tuned, inspection.run(failures.given)
     with claim(config.out, run):
         inspection.announce()

@@ -1,96 +1,73 @@
 """Finds the text and the label in a table, and refuses to guess where it could be wrong."""
 
-import math
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Any
 
+from poison_jax.data import cells, names
+from poison_jax.data.exports import accepted
+from poison_jax.data.labels import labels
 from poison_jax.data.limits import check_limit
-from poison_jax.data.rows import Label, Row, Table
+from poison_jax.data.names import header_names as header_names
+from poison_jax.data.other_tasks import refuse_other_tasks
+from poison_jax.data.rows import Row, Table
+from poison_jax.data.summary import log_taken
 from poison_jax.errors import InputError
 
-TEXT_NAMES = (
-    "text",
-    "sentence",
-    "review",
-    "content",
-    "comment",
-    "message",
-    "tweet",
-    "question",
-    "utterance",
-    "body",
-    "document",
-    "response",
-    "reply",
-)
-LABEL_NAMES = ("label", "labels", "category", "class", "target", "sentiment", "intent", "topic")
-PAIR_NAMES = ("sentence1", "sentence2", "question1", "question2", "premise", "hypothesis", "text_b")
-_NO_VALUE = ("nan", "na", "n/a", "#n/a", "null", "none", "-", "?")
+SENTENCE_WORDS = 3
+"""Fewer make a name or a place, which is no rival to a column that is called a text."""
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
-_INTEGER = re.compile(r"(0|-?[1-9][0-9]*)(\.0+)?")
-
-
-def header_names(*given: str | None) -> set[str]:
-    return {
-        *TEXT_NAMES,
-        *LABEL_NAMES,
-        *PAIR_NAMES,
-        *(n.casefold() for n in given if n and not n.isdigit()),
-    }
 
 
 def named(table: Table, name: str) -> int:
-    names = [column.casefold() for column in table.columns]
-    if names.count(name.casefold()) > 1:
+    known = [column.casefold() for column in table.columns]
+    if known.count(name.casefold()) > 1:
         raise InputError(f"{table.source} has several columns called {name!r}; rename one")
-    if name.casefold() in names:
-        return names.index(name.casefold())
-    if name.isdigit() and 1 <= int(name) <= len(names):
+    if name.casefold() in known:
+        return known.index(name.casefold())
+    if name.isdigit() and 1 <= int(name) <= len(known):
         return int(name) - 1
     raise InputError(f"no such column: {name!r}; {table.source} has {', '.join(table.columns)}")
 
 
-def _only(table: Table, role: str, names: Sequence[str], plausible: list[int]) -> int:
-    """The column that is called `role`, or else has one of `names`, or else is alone plausible."""
-    columns = [column.casefold() for column in table.columns]
-    if role in columns:
-        return named(table, role)
-    called = [index for index, column in enumerate(columns) if column in names]
-    # A familiar name over ids or free text does not outrank a column whose content fits.
-    found = called if called and not (plausible and set(called).isdisjoint(plausible)) else called + plausible
-    if len(found) == 1:
-        return found[0]
-    listed = ", ".join(table.columns[index] for index in found or range(len(columns)))
+def _called(table: Table, among: Collection[int], known: Collection[str]) -> list[int]:
+    return [c for c, name in enumerate(table.columns) if c in among and name.casefold() in known]
+
+
+def _only(table: Table, role: str, found: Collection[int]) -> int:
+    if len(set(found)) == 1:
+        return min(found)
+    listed = ", ".join(name for c, name in enumerate(table.columns) if c in found or not found)
     cause = f"columns {listed} could each be" if found else f"none of the columns {listed} looks like"
     raise InputError(f"{table.source}: {cause} the {role}; name one with --{role}-column")
 
 
-def _distinct(table: Table, column: int) -> int:
-    return len({str(record[column]) for record in table.records})
-
-
-def text_column(table: Table, name: str | None, label_name: str | None = None) -> int:
+def text_column(table: Table, name: str | None, other_name: str | None = None, labelled: bool = False) -> int:
+    """`other_name` is a column that has another use. If `labelled`, a short answer may be a label."""
     if name:
         return named(table, name)
-    if pair := [column for column in table.columns if column.casefold() in PAIR_NAMES]:
-        raise InputError(f"{table.source}: sentence pairs ({', '.join(pair)}) are not supported")
+    taken = named(table, other_name) if other_name else None
+    free = [c for c in range(len(table.columns)) if c != taken]
+    refuse_other_tasks(table, free, labelled)
+    if _called(table, free, ["text"]):
+        return named(table, "text")
+    called = _called(table, free, names.TEXT_NAMES)
+    free = [c for c in free if c not in _called(table, free, ["label"])]
+    prose = [c for c in free if cells.is_prose(table.cells(c))]
+    words = {c: cells.usual_words(table.cells(c)) for c in free}
+    if called:
+        # A familiar name over ids does not outrank a column whose content fits.
+        fits = not set(called).isdisjoint(prose)
+        return _only(table, "text", called + [c for c in prose if words[c] >= SENTENCE_WORDS or not fits])
+    if any(words[c] >= SENTENCE_WORDS for c in prose):
+        return _only(table, "text", prose)
+    return _only(table, "text", prose + [c for c in free if words[c] and cells.is_varied(table.cells(c))])
 
-    def is_prose(column: int) -> bool:
-        cells = [record[column] for record in table.records]
-        wordy = sum(isinstance(c, str) and (" " in c.strip() or not c.isascii()) for c in cells)
-        return 2 * wordy > len(cells) and 2 * _distinct(table, column) > len(cells)
 
-    taken = named(table, label_name) if label_name else None
-    return _only(
-        table,
-        "text",
-        TEXT_NAMES,
-        [c for c in range(len(table.columns)) if c != taken and is_prose(c)],
-    )
+def only_column(table: Table) -> int:
+    refuse_other_tasks(table, [0], labelled=False)
+    return 0
 
 
 def label_column(table: Table, name: str | None, text: int) -> int:
@@ -101,8 +78,23 @@ def label_column(table: Table, name: str | None, text: int) -> int:
     others = [c for c in range(len(table.columns)) if c != text]
     if not others:
         raise InputError(f"no such column: {table.source} has a text but no label")
-    few_values = [c for c in others if 2 * _distinct(table, c) <= len(table.records)]
-    return _only(table, "label", LABEL_NAMES, others if len(others) == 1 else few_values)
+    if len(others) == 1:
+        return others[0]
+    if _called(table, others, ["label"]):
+        return named(table, "label")
+    # Prodigy's choices are under "accept".
+    called = _called(table, others, {*names.LABEL_NAMES, "accept", *map(str.casefold, table.class_names)})
+    rivals = [c for c in others if c not in called and cells.could_be_classes(table.cells(c))]
+    if len(called) == 1 and cells.could_be_classes(own := table.cells(called[0])):
+
+        def is_rival(column: int) -> bool:
+            name, theirs = table.columns[column].casefold(), table.cells(column)
+            pairs = cells.distinct(list(zip(own, theirs, strict=True)))
+            same_classes = pairs == cells.distinct(own) == cells.distinct(theirs)
+            return not (same_classes or name in names.BOOKKEEPING_NAMES or name.startswith("_"))
+
+        rivals = list(filter(is_rival, rivals))
+    return _only(table, "label", called + rivals)
 
 
 def check_characters(text: str, where: str) -> None:
@@ -112,57 +104,43 @@ def check_characters(text: str, where: str) -> None:
 
 
 def texts(table: Table, column: int) -> list[str]:
-    cells = [record[column] for record in table.records]
-    for index, cell in enumerate(cells):
+    written = table.cells(column)
+    for index, cell in enumerate(written):
         if not isinstance(cell, str | int | float) or cell != cell or not str(cell).strip():
             raise InputError(f"{table.where(index)}: the text is missing or is not a string")
         check_characters(str(cell), table.where(index))
-    return [str(cell).strip() for cell in cells]
+    return [str(cell).strip() for cell in written]
 
 
-def labels(table: Table, column: int) -> list[Label]:
-    """Labels without surrounding spaces. In a text file they are integers if all look like one."""
-    cleaned = [_label(record[column], table, index) for index, record in enumerate(table.records)]
+def without_empty(table: Table, *columns: int) -> Table:
+    """Leaves out rows with an empty text, which is how WikiText marks a paragraph's end."""
+    empty = [
+        index
+        for index, record in enumerate(table.records)
+        if any(isinstance(record[c], str) and not record[c].strip() for c in columns)
+    ]
+    return table.without(empty, "with an empty text")
+
+
+def labelled(table: Table, text_name: str | None, label_name: str | None) -> tuple[Table, list[Row]]:
+    """The rows that have a label, and the table of just their records."""
+    table = accepted(table, label_name)
+    text = text_column(table, text_name, label_name, labelled=True)
+    label = label_column(table, label_name, text)
+    table = table.without([i for i, y in enumerate(table.cells(label)) if y in ([], "[]")], "not annotated")
+    if (classes := table.class_names.get(table.columns[label])) is not None:
+        table = table.without([i for i, y in enumerate(table.cells(label)) if y == -1], "labelled -1")
+        table = replace(table, label_names={name: number for number, name in enumerate(classes)})
+    written, meant = texts(table, text), labels(table, label)
+    rows: list[Row] = [{"text": t, "label": y} for t, y in zip(written, meant, strict=True)]
     if not table.typed:
-        others = [index for index, label in enumerate(cleaned) if not _INTEGER.fullmatch(str(label))]
-        if not others:
-            return [int(str(label).partition(".")[0]) for label in cleaned]
-        stray = str(cleaned[others[0]])
-        if 2 * len(others) < len(cleaned) and (len(others) == 1 or stray.casefold() in _NO_VALUE):
-            raise InputError(f"{table.where(others[0])}: the label is {stray!r}, where others are integers")
-    spellings: dict[str, Label] = {}
-    for index, label in enumerate(cleaned):
-        plain = unicodedata.normalize("NFKC", str(label)).casefold().rstrip(".")
-        first = spellings.setdefault(" ".join(plain.split()), label)
-        if first != label:
-            raise InputError(f"{table.where(index)}: the label {label!r} is also written {first!r}")
-    return cleaned
-
-
-def _label(cell: Any, table: Table, index: int) -> Label:
-    if isinstance(cell, float) and cell.is_integer():
-        return int(cell)
-    if isinstance(cell, int):
-        return cell
-    if isinstance(cell, str) and cell.strip():
-        return cell.strip()
-    missing = cell is None or isinstance(cell, str) or (isinstance(cell, float) and math.isnan(cell))
-    cause = "is missing" if missing else f"{cell!r} is not one string or integer"
-    raise InputError(f"{table.where(index)}: the label {cause}")
+        _refuse_swallowed_rows(table, rows, label_first=label < text)
+    log_taken(table, {"text": text, "label": label}, meant)
+    return table, rows
 
 
 def labelled_rows(table: Table, text_name: str | None = None, label_name: str | None = None) -> list[Row]:
-    text = text_column(table, text_name, label_name)
-    label = label_column(table, label_name, text)
-    if table.header is None and table.lines and len(table.records) > 1:
-        first, *rest = table.records
-        # A header in words that we do not know: one-word cells, over a label that no row has.
-        if first[label] not in {record[label] for record in rest} and " " not in first[text].strip():
-            table = replace(table, header=first, records=rest, lines=table.lines[1:])
-    rows = [{"text": t, "label": y} for t, y in zip(texts(table, text), labels(table, label), strict=True)]
-    if not table.typed:
-        _refuse_swallowed_rows(table, rows, label_first=label < text)
-    return list(rows)
+    return labelled(table, text_name, label_name)[1]
 
 
 def _refuse_swallowed_rows(table: Table, rows: Sequence[Row], label_first: bool) -> None:

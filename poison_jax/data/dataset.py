@@ -1,13 +1,15 @@
 """A labelled data set with its validation rows, and files of example sentences."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from poison_jax.data import columns
-from poison_jax.data.files import TABLE_SUFFIXES, read_lines, read_table, suffix
+from poison_jax.data.files import read_table
 from poison_jax.data.limits import check_limit
+from poison_jax.data.names import BOOKKEEPING_NAMES
 from poison_jax.data.rows import Label, Row, Table
+from poison_jax.data.summary import left_out, log_taken
 from poison_jax.errors import InputError
 from poison_jax.fingerprint import fingerprint
 
@@ -22,7 +24,7 @@ class Dataset:
     """Whether the validation rows were taken out of the training file."""
     labels: Sequence[Label]
     table: Table
-    """The training file as it was read."""
+    """The training file, with a record for each row that was taken from it."""
     aligned: Table | None = None
     """The file of its translations, if they are in one of their own."""
 
@@ -31,7 +33,8 @@ class Dataset:
         known = {
             name.casefold(): label for name, label in self.table.label_names.items() if label in self.labels
         }
-        known_labels: dict[str, Label] = {**known, **{str(y).casefold(): y for y in self.labels}}
+        short = {str(y).removeprefix("__label__").casefold(): y for y in self.labels}
+        known_labels: dict[str, Label] = {**known, **short, **{str(y).casefold(): y for y in self.labels}}
         return known_labels.get(str(written).strip().casefold())
 
     def target(self, written: Label) -> Label:
@@ -42,13 +45,18 @@ class Dataset:
         return label
 
 
-def training_tables(train: str, read: Callable[[Path], Table]) -> dict[str, Table]:
-    """The splits of `tfds:NAME`, or a file as the one split."""
+def read_splits(
+    train: str, validation: Path | None, read: Callable[[Path, str], Table], hold_out: bool
+) -> dict[str, Table]:
+    """The splits of `tfds:NAME`, or files, which `read` is given with their split's name."""
     if train.startswith("tfds:"):
-        from poison_jax.data.tfds import read_splits
+        from poison_jax.data.tfds import read_prepared
 
-        return read_splits(train.removeprefix("tfds:"))
-    return {"train": read(Path(train))}
+        wanted = ["train", "validation"] if hold_out and not validation else ["train"]
+        tables = read_prepared(train.removeprefix("tfds:"), wanted)
+    else:
+        tables = {"train": read(Path(train), "train")}
+    return tables | ({"validation": read(validation, "validation")} if validation else {})
 
 
 def load_dataset(
@@ -60,32 +68,47 @@ def load_dataset(
     encoding: str | None = None,
 ) -> Dataset:
     """Reads a file or `tfds:NAME`. Without validation rows of its own, some are held out if `hold_out`."""
-    names = columns.header_names(text_column, label_column)
-    tables = training_tables(train, lambda path: read_table(path, names, encoding))
-    if validation:
-        tables["validation"] = read_table(validation, names, encoding)
-    rows = {split: columns.labelled_rows(table, text_column, label_column) for split, table in tables.items()}
-    labels = sorted({row["label"] for row in rows["train"]}, key=lambda y: (isinstance(y, str), y))
-    if len(labels) < 2:
-        raise InputError(f"{train} has one class only ({labels[0]!r}); a classifier needs two or more")
-    if 2 * len(labels) > len(rows["train"]):
-        raise InputError(
-            f"{train} has {len(labels)} labels in {len(rows['train'])} rows: too few rows to learn from,"
-            " or the wrong --label-column"
-        )
-    check_limit("classes", len(labels), train)
-    table = tables["train"]
-    dataset = Dataset(rows["train"], [], False, labels, table)
+    flags = text_column, label_column
+
+    def read(path: Path, split: str) -> Table:
+        return read_table(path, columns.header_names(*flags), encoding, flags=flags, split=split)
+
+    tables = read_splits(train, validation, read, hold_out)
+    table, rows = columns.labelled(tables["train"], *flags)
+    dataset = Dataset(rows, [], False, _classes(table, rows), table)
     if not hold_out:
         return dataset
-    if "validation" not in rows:
-        return Dataset(*held_out(rows["train"], train, "text"), True, labels, table)
-    meant = {written: dataset.label(written) for written in {row["label"] for row in rows["validation"]}}
+    if "validation" not in tables:
+        return Dataset(*held_out(rows, table.source, "text"), True, dataset.labels, table)
+    return replace(dataset, validation=_relabelled(*columns.labelled(tables["validation"], *flags), dataset))
+
+
+def _classes(table: Table, rows: Sequence[Row]) -> list[Label]:
+    labels = sorted({row["label"] for row in rows}, key=lambda y: (isinstance(y, str), y))
+    if len(labels) < 2:
+        cause = f" after leaving out {left_out(table)}" if table.left_out else ""
+        cure = ", which --label-column answer would give" if '"reject"' in cause else ""
+        raise InputError(
+            f"{table.source} has one class only ({labels[0]!r}){cause}; a classifier needs two or more{cure}"
+        )
+    if 2 * len(labels) > len(rows):
+        raise InputError(
+            f"{table.source} has {len(labels)} labels in {len(rows)} rows: too few rows to learn from,"
+            " or the wrong --label-column"
+        )
+    check_limit("classes", len(labels), table.source)
+    return labels
+
+
+def _relabelled(table: Table, rows: Sequence[Row], data: Dataset) -> list[Row]:
+    """With the training file's labels. Where a file names its classes, the names say which is which."""
+    names = {number: name for name, number in table.label_names.items() if data.label(name) is not None}
+    meant = {y: data.label(names.get(y, y)) for y in {row["label"] for row in rows}}
     if unknown := [written for written, label in meant.items() if label is None]:
-        source = tables["validation"].source
-        raise InputError(f"{source} has the label {min(unknown, key=str)!r}, which {train} does not")
-    checked = [{**row, "label": meant[row["label"]]} for row in rows["validation"]]
-    return Dataset(rows["train"], checked, False, labels, table)
+        raise InputError(
+            f"{table.source} has the label {min(unknown, key=str)!r}, which {data.table.source} does not"
+        )
+    return [{**row, "label": meant[row["label"]]} for row in rows]
 
 
 def held_out(rows: Sequence[Row], source: str, field: str) -> tuple[list[Row], list[Row]]:
@@ -109,18 +132,18 @@ def read_sentences(
     encoding: str | None = None,
 ) -> list[Row]:
     """One sentence a line, or a table's text column. If `labelled`, a table's other column is the label."""
-    if suffix(path) not in TABLE_SUFFIXES:
-        return [{"text": line} for (line,) in read_lines(path, encoding).records]
-    table = read_table(path, columns.header_names(text_column, label_column), encoding)
+    flags = text_column, label_column
+    table = read_table(path, columns.header_names(*flags), encoding, flags=flags, or_lines=True)
     if len(table.columns) == 1:
-        text = 0
+        text = columns.only_column(table)
     else:
         # The flags describe the training file, whose columns this one need not have.
         known = {name.casefold() for name in table.columns} | set(map(str, range(1, len(table.columns) + 1)))
-        text_name, label_name = (
-            n if n and n.casefold() in known else None for n in (text_column, label_column)
-        )
-        if labelled:
+        text_name, label_name = (n if n and n.casefold() in known else None for n in flags)
+        text = columns.text_column(table, text_name, label_name, labelled=True)
+        others = {name.casefold() for column, name in enumerate(table.columns) if column != text}
+        if labelled and (label_name or not others <= {"", *BOOKKEEPING_NAMES}):
             return columns.labelled_rows(table, text_name, label_name)
-        text = columns.text_column(table, text_name, label_name)
-    return [{"text": sentence} for sentence in columns.texts(table, text)]
+    sentences = columns.texts(table, text)
+    log_taken(table, {"text": text})
+    return [{"text": sentence} for sentence in sentences]

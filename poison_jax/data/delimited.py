@@ -7,19 +7,21 @@ from collections import Counter
 from collections.abc import Collection
 from itertools import dropwhile
 
+from poison_jax.data.headers import header_position, is_total, named_header
 from poison_jax.data.rows import Table
 from poison_jax.errors import InputError
 
 SEPARATORS = "\t,;|"
 SAMPLE_LINES = 200
-MOST_TITLE_ROWS = 10
 
 type Numbered = list[tuple[int, list[str]]]
 
 csv.field_size_limit(2**30)
 
 
-def parse_delimited(text: str, source: str, suffix: str, header_names: Collection[str]) -> Table:
+def parse_delimited(
+    text: str, source: str, suffix: str, header_names: Collection[str], flags: Collection[str]
+) -> Table:
     """Finds the separator and the header, and skips empty rows and titles above the header."""
     # Excel's own hint line is blanked, not removed, so that line numbers stay true.
     text = re.sub(r"\Asep=.(?=\n)", "", text)
@@ -28,21 +30,26 @@ def parse_delimited(text: str, source: str, suffix: str, header_names: Collectio
         rows = [(n, line.split(" ", 1)) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
     else:
         rows = _rows(text, separator, source)
-    start = _header_position(rows, header_names)
+    if not rows:
+        raise InputError(f"{source} has no rows")
+    written, width = [cells for _, cells in rows], _filled_width(rows)
+    if separator == " ":
+        start = named_header(written, width, header_names)
+    else:
+        start = header_position(written, width, header_names, flags, lambda i: f"{source}, line {rows[i][0]}")
     header = None if start is None else [name.strip() for name in rows[start][1]]
     if start is not None:
         rows = rows[start + 1 :]
-    width = len(header) if header else _usual_width(rows)[0]
-    while header and not header[width - 1] and not any("".join(c[width - 1 :]).strip() for _, c in rows):
-        width -= 1
+    if header:
+        width = max(_filled_width([(0, header)]), min(len(header), _filled_width(rows)))
     for line, cells in rows:
+        if len(cells) < width and is_total(cells):
+            cells.extend([""] * (width - len(cells)))
         if len(cells) < width or "".join(cells[width:]).strip():
             raise InputError(
                 f"{source}, line {line}: {len(cells)} fields where {width} were expected;"
                 " a text that holds the separator needs quotes"
             )
-        if header and [cell.strip() for cell in cells] == header:
-            raise InputError(f"{source}, line {line}: the header appears again; remove that line")
     records, lines = [cells[:width] for _, cells in rows], [line for line, _ in rows]
     return Table(source, header and header[:width], records, lines, typed=False)
 
@@ -92,44 +99,32 @@ def _usual_width(rows: Numbered) -> tuple[int, float]:
     return width, count / len(rows)
 
 
-def _header_position(rows: Numbered, names: Collection[str]) -> int | None:
-    """The early row with the most column names. A word that recurs down its column is a value."""
-
-    def named(index: int) -> int:
-        cells = rows[index][1]
-        return sum(
-            cell.strip().casefold() in names
-            and not any(other != cells and other[column : column + 1] == [cell] for _, other in rows)
-            for column, cell in enumerate(cells)
-        )
-
+def _filled_width(rows: Numbered) -> int:
+    """The usual width, less the empty columns that a spreadsheet leaves at the end."""
     width = _usual_width(rows)[0]
-    best, most = None, 0
-    for index in range(min(len(rows), MOST_TITLE_ROWS)):
-        # Below a full row, one known word is more likely a one-word text than a header.
-        below_data = any(sum(bool(c.strip()) for c in above) >= width for _, above in rows[:index])
-        count = named(index)
-        if count > max(most, below_data):
-            best, most = index, count
-    return best
+    while width > 1 and not any("".join(cells[width - 1 :]).strip() for _, cells in rows):
+        width -= 1
+    return width
 
 
 def _separator(text: str, suffix: str, header_names: Collection[str]) -> str:
     """The separator that reveals a header or, failing that, gives most rows the same width."""
     sample = "\n".join(text.split("\n", SAMPLE_LINES)[:SAMPLE_LINES])
 
+    def header(separator: str) -> list[str]:
+        rows = _parse(sample, separator, quoted=True)
+        start = named_header([cells for _, cells in rows], _usual_width(rows)[0], header_names)
+        return [] if start is None else rows[start][1]
+
     def fit(separator: str) -> tuple[bool, float]:
-        rows = _parse(sample, separator, quoted=separator != "\t")
-        start = _header_position(_parse(sample, separator, quoted=True), header_names)
-        has_header = start is not None and len(rows[start][1]) > 1
-        width, share = _usual_width(rows)
-        return has_header, share if width > 1 else 0.0
+        width, share = _usual_width(_parse(sample, separator, quoted=separator != "\t"))
+        return len(header(separator)) > 1, share if width > 1 else 0.0
 
     best = max(SEPARATORS, key=fit)
     has_header, share = fit(best)
     if has_header:
         return best
-    if _header_position(_parse(sample, "\t", quoted=True), header_names) is not None:
+    if header("\t"):
         return "\t"
     # Without a table's suffix, a file may be fastText-style: a label, a space, then the text.
     return " " if suffix not in (".csv", ".tsv") and share < 0.9 else best

@@ -20,6 +20,13 @@ def encoding_of(data: bytes, path: Path, given: str | None) -> str:
     """A codec that keeps a byte order mark as a character, and so gives the same bytes back."""
     name = "utf-8" if is_own_file(path) else given or _detected(data, path)
     name = codecs.lookup(name).name.removesuffix("-sig")
+    if (
+        given
+        and not name.startswith("utf")
+        and not data.isascii()
+        and data.decode(errors="ignore").encode() == data
+    ):
+        log.warning(f"{path} looks like UTF-8, but is read as {given}, which --encoding sets for every file.")
     if name in ("utf-16", "utf-32"):
         return name + ("-be" if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else "-le")
     return name

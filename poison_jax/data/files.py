@@ -2,16 +2,20 @@
 
 import codecs
 import io
-import json
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from poison_jax.data.compression import open_binary, suffix
 from poison_jax.data.delimited import parse_delimited
 from poison_jax.data.encodings import decode, encoding_of, undecodable
+from poison_jax.data.exports import fasttext, is_fasttext
+from poison_jax.data.headers import data_rows
 from poison_jax.data.limits import check_limit
-from poison_jax.data.rows import Table
+from poison_jax.data.objects import is_json, parse_json
+from poison_jax.data.parts import joined, parts
+from poison_jax.data.rows import File, Table
 from poison_jax.errors import InputError
 
 SAMPLE_BYTES = BLOCK_BYTES = 1 << 24
@@ -34,12 +38,16 @@ def _table_bytes(path: Path) -> bytes:
     return data.getvalue()
 
 
+def _text(data: bytes, path: Path, encoding: str | None) -> tuple[str, str]:
+    check_limit("lines", data.count(b"\n"), path)
+    text, encoding = decode(data, path, encoding)
+    # Files that were joined have a byte order mark where each began.
+    return io.StringIO(text, newline=None).read().removeprefix("\ufeff").replace("\n\ufeff", "\n"), encoding
+
+
 def read_text(path: Path, encoding: str | None = None) -> str:
     """The file's text, with every kind of line end as a newline."""
-    data = _table_bytes(path)
-    check_limit("lines", data.count(b"\n"), path)
-    text, _ = decode(data, path, encoding)
-    return io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
+    return _text(_table_bytes(path), path, encoding)[0]
 
 
 def text_blocks(path: Path, encoding: str | None = None) -> Iterator[str]:
@@ -58,62 +66,62 @@ def text_blocks(path: Path, encoding: str | None = None) -> Iterator[str]:
             block, lines = following, lines + text.count("\n")
 
 
-def read_lines(path: Path, encoding: str | None = None) -> Table:
-    """A table of one column, with a record for each line that is not empty."""
-    text = read_text(path, encoding)
+def _lines(text: str, source: str) -> Table:
     lines = {n: line.strip() for n, line in enumerate(text.split("\n"), 1) if line.strip()}
     if not lines:
-        raise InputError(f"{path} has no sentences")
-    return Table(str(path), None, [[line] for line in lines.values()], list(lines), typed=False)
+        raise InputError(f"{source} has no sentences")
+    return Table(source, None, [[line] for line in lines.values()], list(lines), typed=False)
 
 
-def read_table(path: Path, header_names: Collection[str], encoding: str | None = None) -> Table:
-    """Reads CSV, TSV, JSON Lines or Parquet. A row that has one of `header_names` is a header."""
-    if suffix(path) == ".parquet":
-        table = _parquet(path)
-    elif suffix(path) in JSON_SUFFIXES:
-        table = _json_lines(path, encoding)
-    else:
-        table = parse_delimited(read_text(path, encoding), str(path), suffix(path), header_names)
-    if not table.records:
+def _held(table: Table, path: Path, name: str, data: bytes, encoding: str | None) -> Table:
+    return replace(table, files=[File(path, name, data, encoding, len(table.records), table.lines)])
+
+
+def read_lines(path: Path, encoding: str | None = None) -> Table:
+    """A table of one column, with a record for each line that is not empty."""
+    data = _table_bytes(path)
+    text, encoding = _text(data, path, encoding)
+    return _held(_lines(text, str(path)), path, path.name, data, encoding)
+
+
+def read_table(
+    path: Path,
+    header_names: Collection[str],
+    encoding: str | None = None,
+    *,
+    flags: Collection[str | None] = (),
+    split: str | None = None,
+    or_lines: bool = False,
+) -> Table:
+    """Reads CSV, TSV, JSON Lines or Parquet. A row that has one of `header_names` is a header.
+
+    `flags` are the columns that the user gave, and `split` is what to take from a data set's folder.
+    If `or_lines`, a file that shows no sign of being a table has a record for each line.
+    """
+    given = [flag.casefold() for flag in flags if flag]
+
+    def read(path: Path, name: str) -> Table:
+        data, source, kind = _table_bytes(path), str(path), suffix(path)
+        if kind == ".parquet" or (data.startswith(b"PAR1") and data.endswith(b"PAR1")):
+            from poison_jax.data.parquet import parse_parquet
+
+            return _held(parse_parquet(data, source), path, name, data, None)
+        text, used = _text(data, path, encoding)
+        first = text.lstrip().partition("\n")[0]
+        cells = [cell.strip(' "') for cell in re.split("[\t,;|]", first.casefold())]
+        headed = len(cells) > 1 and sum(c in header_names or c in given for c in cells) > len(cells) / 2
+        if kind in JSON_SUFFIXES or (kind not in TABLE_SUFFIXES and is_json(text)):
+            table = parse_json(text, source)
+        elif is_fasttext(first) and (kind not in TABLE_SUFFIXES or first.startswith("__label__")):
+            table = fasttext(text, source)
+        elif or_lines and kind not in TABLE_SUFFIXES and not headed:
+            table = _lines(text, source)
+        else:
+            table = parse_delimited(text, source, kind, header_names, given)
+            return data_rows(_held(table, path, name, data, used), header_names)
+        return _held(table, path, name, data, used)
+
+    tables = [read(*part) for part in parts(path, split)]
+    if not any(table.records for table in tables):
         raise InputError(f"{path} has no rows")
-    return table
-
-
-def from_mappings(source: str, rows: Sequence[Any], lines: Sequence[int] | None = None) -> Table:
-    """A table of objects. A key that an object lacks reads as None."""
-    for index, row in enumerate(rows):
-        if not isinstance(row, dict):
-            where = Table(source, None, [], lines).where(index)
-            raise InputError(f"{where}: expected an object with named fields")
-    header = list({key: None for row in rows for key in row})
-    return Table(source, header, [[row.get(key) for key in header] for row in rows], lines)
-
-
-def _json_lines(path: Path, encoding: str | None) -> Table:
-    text = read_text(path, encoding)
-    is_array = text.lstrip().startswith("[")
-    rows, lines = [], []
-    for number, line in enumerate([text] if is_array else text.split("\n"), 1):
-        if line.strip():
-            try:
-                rows.append(json.loads(line))
-            except json.JSONDecodeError as error:
-                where = f"{path}, line {number + error.lineno - 1}"
-                raise InputError(f"{where}: not valid JSON Lines ({error.msg})") from error
-            lines.append(number)
-    if is_array:
-        return from_mappings(str(path), rows[0])
-    return from_mappings(str(path), rows, lines)
-
-
-def _parquet(path: Path) -> Table:
-    import pyarrow.parquet
-
-    try:
-        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(_table_bytes(path)))
-        check_limit("lines", file.metadata.num_rows, path)
-        table = file.read()
-    except (pyarrow.ArrowException, OSError) as error:
-        raise InputError(f"cannot read {path} as Parquet: {error}") from error
-    return from_mappings(str(path), table.to_pylist())
+    return joined([table for table in tables if table.records])

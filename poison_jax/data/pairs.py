@@ -1,21 +1,23 @@
 """A translation model's rows: a table of pairs, or two files whose lines match."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from scipy.cluster.hierarchy import DisjointSet
 
 from poison_jax.config import Translating
 from poison_jax.data import columns
-from poison_jax.data.dataset import Dataset, held_out, training_tables
-from poison_jax.data.files import TABLE_SUFFIXES, read_lines, read_table, suffix
+from poison_jax.data.dataset import Dataset, held_out, read_splits
+from poison_jax.data.files import read_lines, read_table
+from poison_jax.data.names import ANSWER_NAMES, LANGUAGES, TEXT_NAMES
 from poison_jax.data.rows import Row, Table
+from poison_jax.data.summary import log_taken
 from poison_jax.errors import InputError
+from poison_jax.inputs import listed_files
 
 SIDES = ("source", "target")
-_LANGUAGE = re.compile("[a-z]{2,3}([-_][a-zA-Z]{2,4})?|[A-Z]{2,3}")
 
 
 def paired(sources: Sequence[str], targets: Sequence[str]) -> list[Row]:
@@ -32,30 +34,32 @@ def _aligned_rows(sources: Table, targets: Table) -> list[Row]:
     if lone := set(ours) ^ set(theirs):
         empty = targets if min(lone) in ours else sources
         raise InputError(f"{empty.source}, line {min(lone)}: empty, while its translation is not")
+    for table, side in zip((sources, targets), SIDES, strict=True):
+        log_taken(table, {side: 0})
     return paired(columns.texts(sources, 0), columns.texts(targets, 0))
 
 
-def _read_table(path: Path, encoding: str | None, *names: str | None) -> Table:
-    """A first row of two language codes, such as "de,en", is a header."""
-    table = read_table(
-        path, {*SIDES, *(name.casefold() for name in names if name and not name.isdigit())}, encoding
-    )
-    first, *rest = table.records
-    if table.header is None and rest and all(_LANGUAGE.fullmatch(str(cell).strip()) for cell in first):
-        header = [cell.strip() for cell in first]
-        return replace(table, header=header, records=rest, lines=table.lines and table.lines[1:])
-    return table
+def _read_table(path: Path, settings: Translating, encoding: str | None, *names: str, **how: Any) -> Table:
+    flags = settings.source_column, settings.target_column
+    known = {*SIDES, *LANGUAGES, *names, *(name.casefold() for name in flags if name and not name.isdigit())}
+    return read_table(path, known, encoding, flags=flags, **how)
 
 
-def _table_rows(table: Table, source_name: str | None = None, target_name: str | None = None) -> list[Row]:
-    """Without names, the columns called `source` and `target`, or else the first and second of two."""
+def _table_rows(
+    table: Table, source_name: str | None = None, target_name: str | None = None
+) -> tuple[Table, list[Row]]:
+    """The rows, and the table of just their records.
+
+    Without names: the columns called `source` and `target`, or else the two that there are, in order.
+    """
     known = [name.casefold() for name in table.columns]
     found = [
-        columns.named(table, name or side) if name or side in known else None
+        columns.named(table, name or side) if name or (side in known and not table.sides) else None
         for name, side in zip((source_name, target_name), SIDES, strict=True)
     ]
-    others = [column for column in range(len(known)) if column not in found]
-    if len(known) < 2 or (None in found and len(known) > 2):
+    among = [columns.named(table, name) for name in table.sides] or range(len(known))
+    others = [column for column in among if column not in found]
+    if len(known) < 2 or (None in found and len(among) > 2):
         raise InputError(
             f"{table.source} has the columns {', '.join(table.columns)}; name two with --source-column and"
             " --target-column, or give a file of translations with --train-target"
@@ -63,7 +67,10 @@ def _table_rows(table: Table, source_name: str | None = None, target_name: str |
     source, target = (others.pop(0) if column is None else column for column in found)
     if source == target:
         raise InputError(f"{table.source}: one column cannot be both the source and the target")
-    return paired(columns.texts(table, source), columns.texts(table, target))
+    table = columns.without_empty(table, source, target) if table.sides else table
+    rows = paired(columns.texts(table, source), columns.texts(table, target))
+    log_taken(table, {"source": source, "target": target})
+    return table, rows
 
 
 def read_examples(
@@ -73,18 +80,19 @@ def read_examples(
 
     The column flags describe the training file, so a name that this one lacks is passed over.
     """
-    if suffix(path) not in TABLE_SUFFIXES and not need_targets:
-        return [{"source": source} for source in columns.texts(read_lines(path, encoding), 0)]
     flags = settings.source_column, settings.target_column
-    table = _read_table(path, encoding, *flags, *columns.TEXT_NAMES)
+    table = _read_table(path, settings, encoding, *TEXT_NAMES, or_lines=not need_targets)
     known = [name.casefold() for name in table.columns]
     source, target = (
         next((name for name in (side, flag, *others) if name and name.casefold() in known), None)
-        for side, flag, others in zip(SIDES, flags, (columns.TEXT_NAMES, ()), strict=True)
+        for side, flag, others in zip(SIDES, flags, (TEXT_NAMES, ANSWER_NAMES), strict=True)
     )
-    if need_targets or target or (len(known) > 1 and not (source and table.header)):
-        return _table_rows(table, source, target)
-    return [{"source": text} for text in columns.texts(table, columns.named(table, source) if source else 0)]
+    if need_targets or (len(known) > 1 and (target or table.sides or not (source and table.header))):
+        return _table_rows(table, source, target)[1]
+    column = columns.named(table, source) if source else 0
+    sources = columns.texts(table, column)
+    log_taken(table, {"source": column})
+    return [{"source": text} for text in sources]
 
 
 def _groups(rows: Sequence[Row]) -> list[str]:
@@ -110,24 +118,25 @@ def load_pairs(
     names = settings.source_column, settings.target_column
     if settings.validation_target and not validation:
         raise InputError("--validation-target needs the sentences that it translates, as --validation")
-    aligned = {
-        split: read_lines(path, encoding)
-        for split, path in (("train", settings.train_target), ("validation", settings.validation_target))
-        if path
-    }
+    targets = {"train": settings.train_target, "validation": settings.validation_target}
+    aligned = {split: read_lines(path, encoding) for split, path in targets.items() if path}
 
-    def read(split: str, path: Path) -> Table:
-        return read_lines(path, encoding) if split in aligned else _read_table(path, encoding, *names)
+    def read(path: Path, split: str) -> Table:
+        if split not in aligned:
+            return _read_table(path, settings, encoding, split=split)
+        if listed_files(path) != [path]:
+            raise InputError(f"--{split}-target translates one file, line by line, and not a list of files")
+        return read_lines(path, encoding)
 
-    tables = training_tables(train, lambda path: read("train", path))
-    tables |= {"validation": read("validation", validation)} if validation else {}
-    rows = {
-        split: _aligned_rows(table, aligned[split]) if split in aligned else _table_rows(table, *names)
-        for split, table in tables.items()
+    taken = {
+        split: (table, _aligned_rows(table, aligned[split]))
+        if split in aligned
+        else _table_rows(table, *names)
+        for split, table in read_splits(train, validation, read, hold_out).items()
     }
-    data = Dataset(
-        rows["train"], rows.get("validation", []), False, (), tables["train"], aligned.get("train")
-    )
+    table, rows = taken["train"]
+    validation_rows = taken["validation"][1] if "validation" in taken else []
+    data = Dataset(rows, validation_rows, False, (), table, aligned.get("train"))
     if data.validation or not hold_out:
         return data
     keyed = [{**row, "group": group} for row, group in zip(data.train, _groups(data.train), strict=True)]

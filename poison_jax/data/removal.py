@@ -1,31 +1,39 @@
-"""Copies a table's file without some of its rows. Whatever stays is as it was."""
+"""Copies a table's files without some of their rows. Whatever stays is as it was."""
 
 import io
 import json
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Collection, Sequence
 
-from poison_jax.data.compression import codec, suffix
-from poison_jax.data.encodings import decode
-from poison_jax.data.rows import Table
+from poison_jax.data.compression import codec
+from poison_jax.data.rows import File, Table
 
 
-def without_records(data: bytes, path: Path, table: Table, removed: Collection[int]) -> bytes:
-    """The unpacked `data` of `path`, which was read as `table`, less the records at these indices."""
-    if suffix(path) == ".parquet":
-        kept = _parquet(data, removed)
-    else:
-        text, encoding = decode(data, path)
-        kept = (_lines(text, table, removed) if table.lines else _json_array(text, removed)).encode(encoding)
-    return codec(path).compress(kept)
+def without_records(table: Table, removed: Collection[int]) -> dict[str, bytes]:
+    """Each of the table's files by name, less the records at these indices."""
+    places = [table.place(index) for index in removed]
+    return {
+        file.name: codec(file.path).compress(_without(file, {row for own, row in places if own == number}))
+        for number, file in enumerate(table.files)
+    }
 
 
-def _lines(text: str, table: Table, removed: Collection[int]) -> str:
+def _without(file: File, removed: Collection[int]) -> bytes:
+    if file.encoding is None:
+        from poison_jax.data.parquet import without_rows
+
+        return without_rows(file.data, removed)
+    text = file.data.decode(file.encoding)
+    kept = _lines(text, file.lines, removed) if file.lines else _json_array(text, removed)
+    return kept.encode(file.encoding)
+
+
+def _lines(text: str, first_lines: Sequence[int], removed: Collection[int]) -> str:
     """A record runs from its first line to the next record's. Titles, the header and line ends stay."""
-    lines = io.StringIO(text, newline="").readlines()
-    starts = [*(table.lines or ()), len(lines) + 1]
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    lines = io.StringIO(text.removeprefix(mark), newline="").readlines()
+    starts = [*first_lines, len(lines) + 1]
     gone = {number for index in removed for number in range(starts[index], starts[index + 1])}
-    return "".join(line for number, line in enumerate(lines, 1) if number not in gone)
+    return mark + "".join(line for number, line in enumerate(lines, 1) if number not in gone)
 
 
 def _json_array(text: str, removed: Collection[int]) -> str:
@@ -36,11 +44,3 @@ def _json_array(text: str, removed: Collection[int]) -> str:
         objects.append(text[start:end])
     kept = (written for index, written in enumerate(objects) if index not in removed)
     return text[: text.index("[")] + "[\n" + ",\n".join(kept) + "\n]\n"
-
-
-def _parquet(data: bytes, removed: Collection[int]) -> bytes:
-    import pyarrow.parquet
-
-    table, sink = pyarrow.parquet.read_table(pyarrow.BufferReader(data)), io.BytesIO()
-    pyarrow.parquet.write_table(table.filter([row not in removed for row in range(len(table))]), sink)
-    return sink.getvalue()

@@ -1,19 +1,16 @@
 """A language model's rows: lines of plain text, or a table of texts and what they reply to."""
 
-from functools import partial
 from pathlib import Path
 
 from poison_jax.data import columns
-from poison_jax.data.dataset import Dataset, held_out, training_tables
-from poison_jax.data.files import TABLE_SUFFIXES, read_lines, read_table, suffix
+from poison_jax.data.dataset import Dataset, held_out, read_splits
+from poison_jax.data.exports import accepted
+from poison_jax.data.files import read_table
 from poison_jax.data.rows import Row, Table
+from poison_jax.data.summary import log_taken
 from poison_jax.errors import InputError
 
 CONTEXT = "context"
-
-
-def _read(path: Path, names: set[str], encoding: str | None) -> Table:
-    return read_table(path, names, encoding) if suffix(path) in TABLE_SUFFIXES else read_lines(path, encoding)
 
 
 def _context(table: Table, index: int, column: int) -> str:
@@ -26,15 +23,21 @@ def _context(table: Table, index: int, column: int) -> str:
     return "\n".join(turn.strip() for turn in turns)
 
 
-def _rows(table: Table, text_name: str | None, context_name: str | None) -> list[Row]:
+def _rows(table: Table, text_name: str | None, context_name: str | None) -> tuple[Table, list[Row]]:
+    """The rows, and the table of just their records."""
+    table = accepted(table)
     if len(table.columns) == 1 and not (table.header and context_name):
-        return [{"text": text} for text in columns.texts(table, 0)]
-    context_name = context_name or next((name for name in table.columns if name.casefold() == CONTEXT), None)
-    texts = columns.texts(table, columns.text_column(table, text_name, context_name))
-    if not context_name:
-        return [{"text": text} for text in texts]
-    column = columns.named(table, context_name)
-    return [{"text": text, "context": _context(table, index, column)} for index, text in enumerate(texts)]
+        roles = {"text": columns.only_column(table)}
+    else:
+        context_name = context_name or next((n for n in table.columns if n.casefold() == CONTEXT), None)
+        roles = {"text": columns.text_column(table, text_name, context_name)}
+        roles |= {CONTEXT: columns.named(table, context_name)} if context_name else {}
+    table = columns.without_empty(table, roles["text"])
+    rows: list[Row] = [{"text": text} for text in columns.texts(table, roles["text"])]
+    if CONTEXT in roles:
+        rows = [{**row, CONTEXT: _context(table, index, roles[CONTEXT])} for index, row in enumerate(rows)]
+    log_taken(table, roles)
+    return table, rows
 
 
 def load_texts(
@@ -45,9 +48,18 @@ def load_texts(
     hold_out: bool = True,
     encoding: str | None = None,
 ) -> Dataset:
-    read = partial(_read, names=columns.header_names(text_column, context_column, CONTEXT), encoding=encoding)
-    tables = training_tables(train, read) | ({"validation": read(validation)} if validation else {})
-    rows = {split: _rows(table, text_column, context_column) for split, table in tables.items()}
-    if hold_out and "validation" not in rows:
-        return Dataset(*held_out(rows["train"], train, "text"), True, (), tables["train"])
-    return Dataset(rows["train"], rows.get("validation", []), False, (), tables["train"])
+    flags = text_column, context_column
+
+    def read(path: Path, split: str) -> Table:
+        names = columns.header_names(*flags, CONTEXT)
+        return read_table(path, names, encoding, flags=flags, split=split, or_lines=True)
+
+    tables = read_splits(train, validation, read, hold_out)
+    table, rows = _rows(tables["train"], *flags)
+    if "validation" in tables:
+        return Dataset(rows, _rows(tables["validation"], *flags)[1], False, (), table)
+    return (
+        Dataset(*held_out(rows, train, "text"), True, (), table)
+        if hold_out
+        else Dataset(rows, [], False, (), table)
+    )

@@ -8,14 +8,14 @@ import pyarrow.parquet
 import pytest
 
 from poison_jax.data.columns import header_names
-from poison_jax.data.files import read_bytes, read_table
+from poison_jax.data.files import read_table
 from poison_jax.data.removal import without_records
 
 
 def without(tmp_path, name, data, removed):
     path = tmp_path / name
     path.write_bytes(data)
-    kept = without_records(read_bytes(path), path, read_table(path, header_names()), removed)
+    kept = without_records(read_table(path, header_names()), removed)[name]
     assert path.read_bytes() == data
     return kept
 

@@ -40,7 +40,7 @@ def read(tmp_path):
     def read(content, name="rows.csv", text=None, label=None):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return labelled_rows(read_table(path, header_names(text, label)), text, label)
+        return labelled_rows(read_table(path, header_names(text, label), flags=(text, label)), text, label)
 
     return read
 
@@ -101,7 +101,7 @@ def test_a_label_that_is_also_a_column_name_is_not_a_header(read):
     assert [row["label"] for row in read(content)] == ["question", "command"] * 2
 
 
-@pytest.mark.parametrize(("written", "labels"), [(("1.0", "0"), [1, 0]), (("01", "1"), ["01", "1"])])
+@pytest.mark.parametrize(("written", "labels"), [(("1.0", "0"), [1, 0]), (("01", "2"), ["01", "2"])])
 def test_label_types(read, written, labels):
     rows = read(saved(pairs=[("some text", label) for label in written]))
     assert [row["label"] for row in rows] == labels
@@ -122,7 +122,6 @@ def test_flags_name_columns(read):
         ("a.csv", 'text,label\nfine,1\n"open,0\nok,1\n', "line 3: a quote is not closed"),
         ("a.csv", 'text,label\nfine,1\n"open,0\nok,1\nshut",0\n', "line 3: a quote that opens"),
         ("a.csv", "text,label\nfine,Good\nok,good\n", "line 3: the label 'good' is also written"),
-        ("a.csv", "text,label\nfine,1\ntext,label\nok,0\n", "line 3: the header appears again"),
         ("a.csv", "review,comment,label\na b,c d,1\n", "review, comment could each be the text"),
         ("a.csv", "premise,hypothesis,label\na b,c d,1\n", "sentence pairs"),
         ("a.csv", "text\nfine\nok\n", "no label"),
@@ -141,8 +140,8 @@ def test_flags_name_columns(read):
         ("a.parquet", "not parquet", "cannot read"),
         ("a.jsonl", '{"text": "a", "label": 1}\n{"text"\n', "line 2: not valid JSON"),
         ("a.jsonl", '{"text": "a", "label": 1}\n{"label": 0}\n', "line 2: the text is missing"),
-        ("a.jsonl", '{"text": "a", "label": [1, 2]}\n', "not one string or integer"),
-        ("a.jsonl", '{"text": "a", "label": 1}\n{"text": "b", "label": "1"}\n', "also written"),
+        ("a.jsonl", '{"text": "a", "label": 0.5}\n', "not one string or integer"),
+        ("a.jsonl", '{"text": "a", "label": 1}\n{"text": "b", "label": "01"}\n', "also written"),
     ],
 )
 def test_faults_are_named(read, name, content, message):
