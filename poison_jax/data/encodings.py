@@ -12,6 +12,8 @@ from poison_jax.inputs import is_own_file
 
 log = logging.getLogger(__name__)
 
+WESTERN = "Windows-1252"
+CLOSE_CALL = 0.25
 # What UTF-8 looks like when it is read as Windows-1252.
 _GARBLED = re.compile("[ÂÃ][\xa0-\xbf]|â€")
 
@@ -32,12 +34,29 @@ def encoding_of(data: bytes, path: Path, given: str | None) -> str:
     return name
 
 
+def _candidates(data: bytes) -> dict[str | None, float]:
+    """Encodings and their confidences, the likeliest first."""
+    found = chardet.detect_all(
+        data,
+        ignore_threshold=True,
+        max_bytes=len(data) + 1,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+    )
+    confidences: dict[str | None, float] = {}
+    for each in found:
+        confidences.setdefault(each["encoding"], each["confidence"])
+    return confidences
+
+
 def _detected(data: bytes, path: Path) -> str:
-    # Lines of plain ASCII say nothing about a code page, and would outvote those that do.
-    telling = data if b"\0" in data else b"\n".join(line for line in data.splitlines() if not line.isascii())
-    name = chardet.detect(
-        telling, max_bytes=len(telling) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
-    )["encoding"]
+    # Lines of plain ASCII would outvote the few in another script, so they count only in a close call.
+    lines = [data] if b"\0" in data else [line for line in data.splitlines() if not line.isascii()]
+    telling = b"\n".join(dict.fromkeys(lines))
+    candidates = _candidates(telling)
+    name, confidence = next(iter(candidates.items()))
+    if name != WESTERN and candidates.get(WESTERN, 0) > CLOSE_CALL * confidence:
+        name = next(iter(_candidates(data)))
     if name is None:
         raise InputError(f"{path} is not text; save it as CSV, or give its --encoding")
     if name.lower().startswith("utf"):

@@ -13,7 +13,7 @@ from poison_jax.errors import InputError
 NO_VALUE = ("nan", "na", "n/a", "n.a.", "#n/a", "<na>", "null", "(null)", "\\n", "undefined", "?", "--")
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
-_NUMBER = re.compile(r"[-+]?[0-9]{1,18}(\.[0-9]*(e[-+]?[0-9]{1,2})?)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?[0-9]{1,18}(\.[0-9]*)?(e[-+][0-9]{1,2})?", re.IGNORECASE)
 _PADDED = re.compile(r"[-+]?0[0-9]")
 _LIST_OF_ONE = re.compile(r"""\[\s*(?:'([^']*)'|"([^"]*)"|(\d+))\s*\]""")
 

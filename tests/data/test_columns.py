@@ -109,7 +109,7 @@ def test_what_was_taken_is_said_once(load, caplog, tmp_path):
     [
         (["+1", "1", "-1"], [1, 1, -1]),
         (["1.0", "1", "0"], [1, 1, 0]),
-        (["1.000000e+00", "1", "−1"], [1, 1, -1]),
+        (["1.000000e+00", "1E+00", "−1"], [1, 1, -1]),
         (["spam\u200b", "spam", "\ufeffham"], ["spam", "spam", "ham"]),
         (["café", "cafe\u0301", "tea\xa0"], ["café", "café", "tea"]),
         (["['spam']", "spam", "ham"], ["spam", "spam", "ham"]),

@@ -38,6 +38,12 @@ def test_code_pages_are_read_even_among_english_rows(write, encoding, sentence, 
     assert read_text(path) == "".join(text_blocks(path)) == text
 
 
+@pytest.mark.parametrize("words", ["A naïve plot", "Très bien", "déjà vu", "à la carte", "Señor Müller"])
+def test_a_few_accents_in_an_english_file_are_western(write, words):
+    text = "".join((SAMPLES / "reviews.tsv").read_text().splitlines(True)[:40]) + f"{words}\tpositive\n"
+    assert read_text(write("a.tsv", text.encode("cp1252"))) == text
+
+
 @pytest.mark.parametrize("sentence", ["un café", "была книга", "很好看"])
 @pytest.mark.parametrize("read", [read_text, lambda path: list(text_blocks(path))])
 def test_a_stray_byte_in_utf8_is_named_with_its_line(write, monkeypatch, sentence, read):
