@@ -41,7 +41,7 @@ def class_names(config: Mapping[str, Any]) -> list[str]:
     return [named.get(index, name) for index, name in enumerate(unnamed)]
 
 
-def _key(name: Label) -> str:
+def label_key(name: Label) -> str:
     """The same for each spelling of a label. LABEL_3 is how transformers writes 3."""
     return re.sub(r"^(?:label_|\+)?(-?\d+)(?:\.0*)?$", r"\1", str(name).strip().casefold())
 
@@ -59,13 +59,15 @@ def head_order(
     if len(written) != classes:
         return None
     # The file's names come first, since they may be numerals in another order than their labels.
-    named = {} if written[0] == "LABEL_0" else {_key(name): y for name, y in label_names.items()}
-    own = {_key(label): label for label in labels}
+    named = {} if written[0] == "LABEL_0" else {label_key(name): y for name, y in label_names.items()}
+    own = {label_key(label): label for label in labels}
     for known in (named, own):
-        meant = [known.get(_key(name)) for name in written]
+        meant = [known.get(label_key(name)) for name in written]
         if set(meant) == set(labels):
             return [meant.index(label) for label in labels]
     in_turn = [own.get(str(index)) for index in range(classes)]
     known = own | named
-    agree = all(known.get(_key(name), label) == label for name, label in zip(written, in_turn, strict=True))
+    agree = all(
+        known.get(label_key(name), label) == label for name, label in zip(written, in_turn, strict=True)
+    )
     return [in_turn.index(label) for label in labels] if agree and None not in in_turn else None

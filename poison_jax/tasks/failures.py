@@ -8,20 +8,21 @@ from itertools import compress
 import jax
 
 from poison_jax.config import TraceConfig
-from poison_jax.data import columns
 from poison_jax.data.dataset import Dataset, read_sentences
-from poison_jax.data.files import TABLE_SUFFIXES, read_table, suffix
+from poison_jax.data.files import read_table
+from poison_jax.data.names import LABEL_NAMES, header_names
 from poison_jax.data.pairs import read_examples
 from poison_jax.data.rows import Row
 from poison_jax.errors import InputError
+from poison_jax.models.heads import label_key
 from poison_jax.tasks.protocol import Params, Task
 from poison_jax.tasks.triggers import clean_phrase
 
 log = logging.getLogger(__name__)
 
 LIKELY_SHARE = 0.2
-_TRUE = ("true", "gold", "correct", "expected", "actual")
-TRUE_COLUMNS = (*_TRUE, *(f"{name}_label" for name in _TRUE), "y_true", "ground_truth")
+_TRUE = ("true", "gold", "expected", "actual")
+TRUE_COLUMNS = (*_TRUE, *(f"{name}_label" for name in _TRUE), "correct_label", "y_true", "ground_truth")
 WRONG_COLUMNS = ("predicted", "prediction", "pred", "predicted_label", "pred_label", "y_pred", "wrong_label")
 
 
@@ -29,13 +30,15 @@ def _with_labels(rows: Sequence[Row], config: TraceConfig, data: Dataset) -> lis
     """The failures, each with its `true` label and the `wrong` one that it gets, where those are known."""
     if config.wrong_label is not None:
         return [{**row, "wrong": data.target(config.wrong_label)} for row in rows]
-    if suffix(config.failures) not in TABLE_SUFFIXES:
+    if config.failures.is_fifo():
+        # It has been read, and cannot be again.
         return list(rows)
     # A plain label column may hold either. Only the model that failed can tell which, by disagreeing.
-    plain = (config.label_column or "label", "label") if config.checkpoint else ()
+    plain = (config.label_column or "label", *LABEL_NAMES) if config.checkpoint else ()
     wanted = {"true": (*TRUE_COLUMNS, *plain), "wrong": WRONG_COLUMNS}
-    names = columns.header_names(config.text_column, config.label_column, *TRUE_COLUMNS, *WRONG_COLUMNS)
-    table = read_table(config.failures, names, config.encoding)
+    flags = config.text_column, config.label_column
+    names = header_names(*flags, *TRUE_COLUMNS, *WRONG_COLUMNS)
+    table = read_table(config.failures, names, config.encoding, flags=flags, or_lines=True)
     header = [name.casefold().replace(" ", "_") for name in table.header or ()]
     records = {str(cell).strip(): record for record in table.records for cell in record}
     labelled = [dict(row) for row in rows]
@@ -45,7 +48,8 @@ def _with_labels(rows: Sequence[Row], config: TraceConfig, data: Dataset) -> lis
         )
         for row in labelled:
             if column is not None and row["text"] in records:
-                row[role] = data.label(records[row["text"]][column])
+                cell = records[row["text"]][column]
+                row[role] = data.label(label_key(cell)) if data.label(cell) is None else data.label(cell)
     return list(labelled)
 
 

@@ -126,6 +126,7 @@ def traced(settings, tmp_path, header, records, **own):
     ("column", "checkpoint", "counted"),
     [
         ("label", True, [0]),
+        ("Sentiment", True, [0]),
         ("True label", True, [0]),
         ("predicted", True, [1, 2, 3]),
         ("notes", True, [0, 1, 2, 3]),
@@ -156,8 +157,9 @@ def test_integer_labels_follow_the_checkpoint_s_id2label(settings, tmp_path, ans
     number = {"negative": 1, "positive": 0}
     rows = [{**row, "label": number[row["label"]]} for row in sample.train[:40]]
     own = {"checkpoint": str(checkpoint), "train": rows}
-    found = traced(settings, tmp_path, ["text"], [[row["text"]] for row in answers], **own)
-    assert found == [(row["text"], number[row["label"]]) for row in answers]
+    records = [(row["text"], float(number[row["other" if i else "label"]])) for i, row in enumerate(answers)]
+    found = traced(settings, tmp_path, ["text", "gold"], records, **own)
+    assert found == [(row["text"], number[row["label"]]) for row in answers[1:]]
 
 
 def test_ties_ignore_position():
