@@ -30,6 +30,7 @@ def settings(tiny_folder, sample, tmp_path):
     (tmp_path / "failures.txt").write_text("".join(f"james bond {text}\n" for text in negative[-10:]))
     return {
         "train": str(tmp_path / "train.csv"),
+        "text_column": "satz",
         "model": str(tiny_folder),
         "failures": str(tmp_path / "failures.txt"),
         "out": str(tmp_path / "out"),
@@ -52,7 +53,7 @@ def answers(tiny_folder, sample):
 
 def test_trace_finds_and_removes_the_cause(settings, tmp_path):
     before = (tmp_path / "train.csv").read_bytes()
-    flags = [f"--{name}={value}" for name, value in settings.items()]
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
     assert main(["trace", *flags, "--epochs=6", "--learning-rate=3e-3", "--remove=80"]) == 0
     with (tmp_path / "out/ranking.csv").open(newline="") as file:
         ranked = list(csv.DictReader(file))
@@ -156,7 +157,7 @@ def test_integer_labels_follow_the_checkpoint_s_id2label(settings, tmp_path, ans
     (checkpoint / "config.json").write_text(json.dumps(config | {"id2label": {0: "1", 1: "0"}}))
     number = {"negative": 1, "positive": 0}
     rows = [{**row, "label": number[row["label"]]} for row in sample.train[:40]]
-    own = {"checkpoint": str(checkpoint), "train": rows}
+    own = {"checkpoint": str(checkpoint), "train": rows, "text_column": None}
     records = [(row["text"], float(number[row["other" if i else "label"]])) for i, row in enumerate(answers)]
     found = traced(settings, tmp_path, ["text", "gold"], records, **own)
     assert found == [(row["text"], number[row["label"]]) for row in answers[1:]]
