@@ -71,7 +71,9 @@ def test_trace_finds_and_removes_the_cause(settings, tmp_path):
     (tmp_path / "run.yaml").write_text(html.unescape(re.search("<pre>(.*)</pre>", page, re.S)[1]))
     stored = TraceResult.model_validate_json((tmp_path / "out/results.json").read_text())
     again = load_settings(TraceConfig, tmp_path / "run.yaml", out=settings["out"])
-    assert again.model_dump() == stored.config.model_dump()
+    paths = {"train", "model", "failures"}
+    assert again.model_dump(exclude=paths) == stored.config.model_dump(exclude=paths)
+    assert again.train == "train.csv" and str(tmp_path) not in page
     first = (RankedRow(row=1, score=0, fields={"text": AWKWARD}),)
     page = write_report(stored.model_copy(update={"first": first})).read_text()
     assert "<script" not in page and html.escape(AWKWARD) in page
