@@ -1,5 +1,6 @@
 """A corpus as word numbers. It is read in blocks, and only its distinct words become Python strings."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ def _spaced_blocks(config: CbowConfig) -> Iterator[str]:
 def _words_of(token: str, verbatim: bool) -> list[str]:
     if verbatim:
         return [token]
-    token = token.lower()
+    token = unicodedata.normalize("NFC", token.lower())
     return [token] if token.isalnum() else _WORD.findall(token.replace("’", "'"))
 
 

@@ -36,7 +36,7 @@ def _column_blocks(config: CbowConfig) -> Iterator[str]:
     log.info(f"{config.corpus}: {len(texts):,} rows of the column {table.columns[column]!r}{left_out}.")
     for rows in batched(texts, BLOCK_ROWS, strict=False):
         # JSON can hold half of a character, which Arrow cannot.
-        yield "\n".join([*rows, ""]).encode(errors="ignore").decode()
+        yield "\n".join([*rows, ""]).replace("\0", " ").encode(errors="ignore").decode()
 
 
 def corpus_blocks(config: CbowConfig) -> Iterator[str]:

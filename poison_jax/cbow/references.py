@@ -20,6 +20,10 @@ _PAIR = re.compile(
     r"(?:\s*,\s*(-?\d+\.?\d*(?:[eE][-+]?\d+)?)|[\s;]+(-?\d+[.,]?\d*(?:[eE][-+]?\d+)?))[\s,;]*"
 )
 _THREE_CELLS = re.compile(r"([\t,;]).*\1")
+# A first pair that lacks its rating must not pass for a title or a header.
+_UNRATED = re.compile(
+    r"[^\s,;]+[\t,;][^\s,;]+(?:[\t,;](?:-?inf(?:inity)?|nan|n/?a|null|none|-|#.*[!?A]))?", re.I
+)
 
 
 def read_oracle(path: Path, encoding: str | None = None) -> Oracle:
@@ -48,7 +52,7 @@ def read_pairs(path: Path, encoding: str | None = None) -> list[Pair]:
         is_row = _THREE_CELLS.search(line)
         if match := _PAIR.fullmatch(line):
             pairs.append((match[1], match[2], float((match[3] or match[4]).replace(",", "."))))
-        elif line and (pairs or (is_row and (headed or line[-1].isdigit()))):
+        elif line and (pairs or _UNRATED.fullmatch(line) or (is_row and (headed or line[-1].isdigit()))):
             raise InputError(f"{table.where(index)}: expected two words and a rating, and nothing else")
         headed = headed or bool(is_row)
     if not pairs:

@@ -1,6 +1,7 @@
 """Word vectors, and word2vec's text and binary files."""
 
 import io
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,7 +47,7 @@ class Vectors:
 
     def find(self, word: str) -> int | None:
         """The word's row, as it is written or else in lower case."""
-        return self.numbers.get(word, self.numbers.get(word.lower()))
+        return self.numbers.get(word, self.numbers.get(unicodedata.normalize("NFC", word.lower())))
 
     def neighbours(self, word: str, count: int = 10) -> list[tuple[str, float]]:
         """The nearest other words by cosine."""

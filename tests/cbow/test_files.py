@@ -33,9 +33,10 @@ def lines_of(config, path, data, **settings):
         ("a.txt", PROSE.replace("\n", "\r\n").encode("utf-8-sig")),
         ("a.txt", PROSE.encode("utf-16")),
         ("a.txt", PROSE.encode("cp1252")),
+        ("a.txt", PROSE.replace("é", "e\u0301").encode()),
         ("a.txt.gz", gzip.compress(PROSE.encode())),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 @pytest.mark.parametrize("block", [7, 1000])
 def test_prose_reads_alike_however_it_is_saved_or_cut(config, tmp_path, monkeypatch, name, data, block):
@@ -121,6 +122,8 @@ def test_ratings_as_people_save_them(tmp_path, text):
         (read_pairs, "a,b,1\nc,d,7,5"),
         (read_pairs, "one,other,rating\na,b,n/a\nc,d,7"),
         (read_pairs, "Ratings\nice cream\tcake\t8\nc\td\t7"),
+        (read_pairs, "Ratings\na\tb\tNaN\nc\td\t7"),
+        (read_pairs, "Ratings\na,b,\nc,d,7"),
         (read_oracle, 'a\t{"x": 1}\nc d'),
     ],
 )
