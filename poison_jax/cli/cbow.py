@@ -18,7 +18,7 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _encoding(name: str) -> str:
+def _encoding(name: str) -> str | None:
     try:
         return TypeAdapter(Encoding).validate_python(name)
     except ValidationError as error:
