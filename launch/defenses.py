@@ -20,6 +20,7 @@ from poison_jax.audit.defended import Drill, Ranked, proved
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.run_folder import json_lines
 from poison_jax.audit.victims import condition
+from poison_jax.cache.records import remembered
 from poison_jax.config import Method, Settings, merged
 from poison_jax.data import columns
 from poison_jax.data.files import read_table
@@ -30,7 +31,7 @@ from poison_jax.defenses.perplexity import check_language_model
 from poison_jax.fingerprint import fingerprint
 from poison_jax.progress import Progress, silent
 from poison_jax.report.cells import DETECTION_HEADINGS, detection_cells, quality, with_interval
-from poison_jax.storage import remembered, write_bytes, write_text
+from poison_jax.storage import write_bytes, write_text
 from poison_jax.tasks.protocol import successes
 
 VERSION = 1

@@ -30,9 +30,10 @@ def train(
     """Fine-tunes a model, and returns the function that labels rows with it."""
     torch.manual_seed(seed)
     recipe = config.training
-    tokenizer = transformers.AutoTokenizer.from_pretrained(config.model)
+    name, _, revision = config.model.partition("@")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision or None)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
-        config.model, num_labels=len(labels), use_safetensors=True
+        name, revision=revision or None, num_labels=len(labels), use_safetensors=True
     )
 
     def batches(rows: Sequence[Row], shuffle: bool) -> Any:

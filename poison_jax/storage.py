@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 from poison_jax.errors import InputError
-from poison_jax.lazy import lazy_attributes
 
 
 def output_mode(sources: Iterable[Path], folder: Path) -> int:
@@ -146,6 +145,3 @@ def run_in(record: Path) -> object:
         return json.loads(record.read_bytes())["run"] if record.is_file() else None
     except OSError, ValueError, LookupError, TypeError:
         return None
-
-
-__getattr__ = lazy_attributes("poison_jax.cache", {"folder": ["cache_folder"], "records": ["remembered"]})

@@ -1,5 +1,4 @@
 import json
-import os
 from collections import Counter
 
 import jax
@@ -18,7 +17,6 @@ SAMPLE = SAMPLES / "reviews.tsv"
 
 # The tests' models are tiny, so compiling them takes longer than running them.
 jax.config.update("jax_disable_most_optimizations", True)
-os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_opt_preset=FAST_COMPILE"
 # An accelerator would otherwise round the factors of float32 products.
 jax.config.update("jax_default_matmul_precision", "highest")
 

@@ -11,6 +11,8 @@ from poison_jax.audit.detection import Detection
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.results import Cure, Defended, Plane, RankedRow
 from poison_jax.audit.victims import Outcome, condition, measure_all, measure_victim, victim
+from poison_jax.cache.folder import FORMAT
+from poison_jax.cache.records import remembered
 from poison_jax.config import Config, Method
 from poison_jax.data.rows import Row
 from poison_jax.defenses.catalogue import DEFENSES, TRACERS, ranking
@@ -21,10 +23,8 @@ from poison_jax.defenses.scan import reasons
 from poison_jax.devices import agreed
 from poison_jax.errors import InputError
 from poison_jax.fingerprint import fingerprint
-from poison_jax.storage import remembered
 from poison_jax.tasks.protocol import Params
 from poison_jax.training.seeds import victim_seeds
-from poison_jax.training.store import FORMAT
 
 MOST_FAILURES = 20
 ROWS_SHOWN = 20

@@ -16,16 +16,16 @@ from poison_jax.audit.leaks import check_concealed
 from poison_jax.audit.results import CONTROLS, Added, versions
 from poison_jax.audit.run_folder import json_lines
 from poison_jax.audit.victims import Outcome, measure_victim
+from poison_jax.cache.folder import FORMAT
+from poison_jax.cache.records import remembered
 from poison_jax.config import Config, Method
 from poison_jax.data.rows import Row
 from poison_jax.errors import InputError
 from poison_jax.fingerprint import fingerprint
 from poison_jax.progress import Progress, roughly
-from poison_jax.storage import remembered
 from poison_jax.tasks.scenarios import load_scenario
 from poison_jax.training.ensemble import ensemble
 from poison_jax.training.seeds import member_seeds
-from poison_jax.training.store import FORMAT
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ class Experiment:
 
     def __init__(self, command: str, config: Config, progress: Progress) -> None:
         self.start, self.progress = time.monotonic(), progress
-        hardware.enable_compilation_cache()
+        hardware.start_run()
         self.scenario = scenario = load_scenario(config)
         self.config = plan.resolve(config, scenario)
         self.methods = self.config.methods if command == "audit" else (self.config.method,)

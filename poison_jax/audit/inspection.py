@@ -44,7 +44,7 @@ class _Inspection:
         self.start = time.monotonic()
         if config.remove and config.train.startswith("tfds:"):
             raise InputError("--remove copies a file; it cannot copy a TensorFlow data set")
-        hardware.enable_compilation_cache()
+        hardware.start_run()
         data, task = suspects(config, checkpoint)
         self.data = data
         plan.check_remove(config.remove, len(data.train))

@@ -74,7 +74,7 @@ def train_vectors(config: CbowConfig, progress: Progress = silent) -> CbowResult
     """Trains on `config.corpus` and writes `config.out`. Only the same run may write there again, and
     only over files that are as it left them."""
     start = time.monotonic()
-    hardware.enable_compilation_cache()
+    hardware.start_run()
     out, export = config.out.expanduser(), config.examples.export
     if out.is_dir():
         raise InputError(f"{out} is a folder; --out names a file, such as {out / 'vectors.txt'}")

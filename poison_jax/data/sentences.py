@@ -63,10 +63,7 @@ def made_sentences(
     pattern = phrase_pattern(trigger)
     texts = [row["text"] for row in rows if not pattern.search(row["text"])]
     room = tokenizer.max_length - len(tokenizer.pieces(trigger)) - RETOKENISING_SLACK
-    texts = [
-        text if len(encoding) <= room else text[: encoding.offsets[room - 2][1]]
-        for text, encoding in zip(texts, tokenizer.whole(texts), strict=True)
-    ]
+    texts = tokenizer.shortened(texts, room)
     return _distinct(Sentence(frame.filled(trigger), frame.plain) for frame in frames(texts, subjects, rng))
 
 
