@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from poison_jax.errors import InputError
-from poison_jax.inputs import ROW_SETTINGS, as_file, config_file
+from poison_jax.inputs import ROW_SETTINGS, as_file, config_file, listed_files
 
 Method = Literal["overlap", "paper", "neighbours", "default"]
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -173,7 +173,8 @@ class Common(Settings):
         """Every file or folder of rows that the run reads."""
         named = [getattr(self, name, None) for name in ROW_SETTINGS]
         named += [self.translation.train_target, self.translation.validation_target]
-        return [Path(name).expanduser() for name in named if name and not str(name).startswith("tfds:")]
+        paths = [Path(name).expanduser() for name in named if name and not str(name).startswith("tfds:")]
+        return [file for path in paths for file in listed_files(path)]
 
     @model_validator(mode="after")
     def _settings_suit_the_task(self) -> Self:

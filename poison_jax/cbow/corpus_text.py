@@ -17,7 +17,9 @@ _JSON_ROWS = re.compile(r'\s*\[?\s*\{\s*"[^"\n]+"\s*:')
 
 
 def _column_blocks(config: CbowConfig) -> Iterator[str]:
-    table = read_table(config.corpus, header_names(config.text_column), encoding=config.encoding)
+    table = read_table(
+        config.corpus, header_names(config.text_column), config.encoding, flags=[config.text_column]
+    )
     alone = len(table.columns) == 1 and not config.text_column
     column = 0 if alone else text_column(table, config.text_column)
     texts = []

@@ -31,7 +31,9 @@ def classification_scenario(config: Config) -> Scenario:
     other_names = unrelated_names(config, trigger, OTHER_NAMES)
     given_crafting = _read(config.examples, config, labelled=False)
     given_tests = _read(config.test_examples, config, labelled=True)
-    task = Classification.load(config.model, data.labels, config.max_length, config.dropout, data.table.label_names)
+    task = Classification.load(
+        config.model, data.labels, config.max_length, config.dropout, data.table.label_names
+    )
     check_phrases(config, [trigger], task.tokenizer)
     known_subjects = subjects(data.train)
     rng = np.random.default_rng(config.seed)
