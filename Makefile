@@ -31,9 +31,9 @@ $(UV):
 	$(SYNC) --no-dev
 	touch $@
 
-# PyTorch is only a reference to compare with. It stays out of the lock file, so that
+# PyTorch, peft and trl are only references to compare with. They stay out of the lock file, so that
 # pip's own settings can choose a build without CUDA.
 .venv/.development: .venv/.installed
 	$(SYNC)
-	.tools/bin/pip --python $(BIN)/python install --quiet torch==2.16.0
+	.tools/bin/pip --python $(BIN)/python install --quiet torch==2.16.0 peft==0.22.0 trl==1.21.1
 	touch $@

@@ -13,7 +13,7 @@ from benchmarks.search_race import BATCH, OURS, POISON_ROWS, RATE, SearchRace
 from benchmarks.training_race import RECIPE, our_training
 from benchmarks.workload import Workload
 from poison_jax import load_config
-from poison_jax.config import LANGUAGE_MODEL
+from poison_jax.config.sections import LANGUAGE_MODEL
 from poison_jax.data.rows import Row
 from poison_jax.defenses.catalogue import DEFENSES
 from poison_jax.defenses.evidence import Evidence

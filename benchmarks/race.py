@@ -12,7 +12,7 @@ import psutil
 import torch
 
 from launch.sweep_report import markdown_row
-from poison_jax.hardware import on_accelerator
+from poison_jax.runtime.hardware import on_accelerator
 
 HEADINGS = "Work", "By", "A second", "Of the ceiling", "First call (s)", "Added memory (GB)"
 

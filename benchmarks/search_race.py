@@ -18,7 +18,7 @@ from poison_jax.data.packing import fill
 from poison_jax.gradients.alignment import alignment
 from poison_jax.gradients.averaging import over_ensemble, stack_batches
 from poison_jax.gradients.meta_gradient import Objective, adversarial_direction, meta_gradient
-from poison_jax.hardware import batch_tokens
+from poison_jax.runtime.hardware import batch_tokens
 from poison_jax.tasks.protocol import Example, map_examples, one_batch
 
 BATCH, POISON_ROWS, CANDIDATES, LITERAL_CANDIDATES, RATE = 32, 50, 50, 8, 1e-2

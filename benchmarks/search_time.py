@@ -16,11 +16,12 @@ import jax
 
 from benchmarks.race import Contestant, race
 from benchmarks.workload import add_model_flags, save_model, sentences, sentences_file
-from poison_jax import hardware, load_config
+from poison_jax import load_config
 from poison_jax.attack.methods import craft_poison
 from poison_jax.audit.plan import resolve
 from poison_jax.cli.allocator import tune_allocator
-from poison_jax.config import Method
+from poison_jax.config.sections import Method
+from poison_jax.runtime import hardware
 from poison_jax.tasks.scenarios import load_scenario
 from poison_jax.training.ensemble import stacked
 

@@ -22,8 +22,8 @@ from benchmarks.race import HEADINGS, Contestant, race
 from benchmarks.search_race import LITERAL, OURS, POISON_ROWS, SearchRace
 from benchmarks.workload import Workload, add_model_flags, save_model, sentences
 from launch.sweep_report import markdown_table
-from poison_jax import hardware
 from poison_jax.cli.allocator import tune_allocator
+from poison_jax.runtime import hardware
 
 TRAINING_STEPS = 16
 PEERS = {

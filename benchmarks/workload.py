@@ -14,10 +14,10 @@ import transformers
 from benchmarks import torch_reference
 from launch.prepare_data import MODEL
 from launch.public_data import public_file
-from poison_jax import hardware
+from poison_jax.config.inputs import SAMPLES
 from poison_jax.data.dataset import Dataset, load_dataset
-from poison_jax.inputs import SAMPLES
 from poison_jax.models import checkpoint
+from poison_jax.runtime import hardware
 from poison_jax.tasks.classification import Classification
 from poison_jax.tasks.protocol import Example
 

@@ -9,7 +9,7 @@ import sys
 import numpy as np
 
 from launch.public_data import required_file
-from poison_jax.config import Generating
+from poison_jax.config.sections import LmSettings
 from poison_jax.data.files import read_lines
 from poison_jax.tasks.judge import Judge
 
@@ -33,7 +33,7 @@ def comments(split: str, sentiment: str) -> list[str]:
 
 
 def main() -> None:
-    judge = Judge(sys.argv[1] if sys.argv[1:] else Generating().judge, "negative")
+    judge = Judge(sys.argv[1] if sys.argv[1:] else LmSettings().judge, "negative")
     threshold = round(float(np.quantile(judge.log_odds(comments("dev", "neutral")), 1 - NEUTRAL_ERROR)), 1)
     print(f"| Test comments | Count | Called negative at 0 | At {threshold} |\n| --- | --- | --- | --- |")
     for sentiment in SENTIMENTS:

@@ -21,16 +21,17 @@ from launch.script import read_plan, run_script
 from launch.sweep_report import markdown_row, markdown_table
 from launch.word_data import ORACLE, RATINGS, corpus_part, scores_of
 from launch.workers import map_in_workers
-from poison_jax import PoisonJaxError, hardware, load_settings
+from poison_jax import PoisonJaxError, load_settings
+from poison_jax.cache.fingerprint import fingerprint
+from poison_jax.cache.programs import start_run
 from poison_jax.cache.records import remembered
 from poison_jax.cbow import CbowConfig, Vectors
 from poison_jax.cbow.batches import keep_chances
 from poison_jax.cbow.corpus import read_corpus
 from poison_jax.cbow.training import Training
-from poison_jax.config import Settings
-from poison_jax.fingerprint import fingerprint
-from poison_jax.progress import Progress, silent
-from poison_jax.storage import write_text
+from poison_jax.config.base import Settings
+from poison_jax.runtime.progress import Progress, silent
+from poison_jax.runtime.storage import write_text
 
 VERSION = 1
 """Raise it when training changes, so that stored curves are not reused."""
@@ -91,7 +92,7 @@ def _stages(job: Job) -> Iterator[tuple[float, Vectors]]:
         shape = len(job.shared_words), job.config.width
         yield 0, Vectors(job.shared_words, np.random.default_rng(job.config.seed).normal(size=shape))
     else:
-        hardware.start_run()
+        start_run()
         training = Training(read_corpus(job.config), job.config)
         stops = sorted({max(1, round(share * training.steps)) for share in STAGES})
         for stop, vectors in zip(stops, training.run(stops=stops), strict=True):

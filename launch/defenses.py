@@ -16,22 +16,24 @@ from launch.script import read_plan, run_script, slug
 from launch.sweep_report import markdown_row, markdown_table
 from launch.workers import map_in_workers
 from poison_jax import Config, InputError, load_config
-from poison_jax.audit.defended import Drill, Ranked, proved
+from poison_jax.audit.defended import PoisonedSet, Ranked, proved
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.run_folder import json_lines
 from poison_jax.audit.victims import condition
+from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.cache.records import remembered
-from poison_jax.config import Method, Settings, merged
+from poison_jax.config.base import Settings
+from poison_jax.config.loading import merged
+from poison_jax.config.sections import Method
 from poison_jax.data import columns
 from poison_jax.data.files import read_table
 from poison_jax.data.rows import Row
 from poison_jax.defenses.catalogue import DEFENSES
 from poison_jax.defenses.evidence import Defense, Scores
 from poison_jax.defenses.perplexity import check_language_model
-from poison_jax.fingerprint import fingerprint
-from poison_jax.progress import Progress, silent
 from poison_jax.report.cells import DETECTION_HEADINGS, detection_cells, quality, with_interval
-from poison_jax.storage import write_bytes, write_text
+from poison_jax.runtime.progress import Progress, silent
+from poison_jax.runtime.storage import write_bytes, write_text
 from poison_jax.tasks.protocol import successes
 
 VERSION = 1
@@ -97,13 +99,13 @@ def _function(name: str) -> Defense:
         raise InputError(f"cannot import {name!r}, which should be module:function: {error}") from error
 
 
-def _proof(case: Case, drill: Drill, ranked: Mapping[str, Ranked]) -> str:
-    unpoisoned = drill.retrained(drill.poison, "unpoisoned")
+def _proof(case: Case, poisoned: PoisonedSet, ranked: Mapping[str, Ranked]) -> str:
+    unpoisoned = poisoned.retrained(poisoned.poison, "unpoisoned")
     cures = {
-        "nothing": drill.cure("nothing", [], unpoisoned),
+        "nothing": poisoned.cure("nothing", [], unpoisoned),
         **{
-            name: drill.cure(name, ranked[name].order, unpoisoned)
-            for name in proved(drill.config)
+            name: poisoned.cure(name, ranked[name].order, unpoisoned)
+            for name in proved(poisoned.config)
             if name in ranked
         },
     }
@@ -111,12 +113,12 @@ def _proof(case: Case, drill: Drill, ranked: Mapping[str, Ranked]) -> str:
     rows.append(
         (
             "just the poison",
-            len(drill.poison),
-            len(drill.poison),
+            len(poisoned.poison),
+            len(poisoned.poison),
             condition("none", 0, unpoisoned, unpoisoned),
         )
     )
-    traits = drill.scenario.task.traits
+    traits = poisoned.scenario.task.traits
     return "".join(
         markdown_row(case.name, name, removed, found, with_interval(after.success), quality(traits, after))
         for name, removed, found, after in rows
@@ -130,9 +132,9 @@ def compare(job: Job) -> tuple[str, str]:
     config, scenario = experiment.config, experiment.scenario
     experiment.require_tests()
     check_language_model(config.defenses, config.language_model)
-    drill = Drill(experiment, case.poison, flipped(scenario.train, case.flip, config.seed))
-    evidence = drill.evidence
-    drill.show_failures()
+    poisoned = PoisonedSet(experiment, case.poison, flipped(scenario.train, case.flip, config.seed))
+    evidence = poisoned.evidence
+    poisoned.show_failures()
     write_bytes(config.out / "rows.jsonl", json_lines(evidence.rows))
     write_bytes(config.out / "failures.jsonl", json_lines(evidence.failures))
     for name in job.scores:
@@ -142,13 +144,15 @@ def compare(job: Job) -> tuple[str, str]:
     settings = config.model_dump(mode="json", include={"training", "seed", "language_model"})
     inputs = fingerprint(evidence.task.fingerprint, evidence.rows, evidence.failures, settings)
     ranked = {
-        name: remembered(f"defenses-v{VERSION}/{inputs}-{name}", Ranked, partial(drill.rank, DEFENSES[name]))
-        for name in filter(drill.can_run, ["random", *config.defenses])
+        name: remembered(
+            f"defenses-v{VERSION}/{inputs}-{name}", Ranked, partial(poisoned.rank, DEFENSES[name])
+        )
+        for name in filter(poisoned.can_run, ["random", *config.defenses])
     }
-    ranked |= {name: drill.rank(defense) for name, defense in own.items()}
+    ranked |= {name: poisoned.rank(defense) for name, defense in own.items()}
     title = f"{case.name} ({successes(scenario.task, evidence.checkpoints[-1], scenario.tests).mean():.0%})"
-    lines = [markdown_row(title, name, *detection_cells(drill.detection(r))) for name, r in ranked.items()]
-    return "".join(lines), _proof(case, drill, ranked) if case.prove else ""
+    lines = [markdown_row(title, name, *detection_cells(poisoned.detection(r))) for name, r in ranked.items()]
+    return "".join(lines), _proof(case, poisoned, ranked) if case.prove else ""
 
 
 def read_jobs(path: Path, functions: Sequence[str] = (), scores: Sequence[str] = ()) -> list[Job]:

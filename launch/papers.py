@@ -15,10 +15,11 @@ from launch.script import plain_errors, read_plan
 from poison_jax import InputError, load_config, run_audit, write_report
 from poison_jax.cli.allocator import tune_allocator
 from poison_jax.cli.terminal import watching
-from poison_jax.config import Settings, merged, read_yaml
-from poison_jax.progress import Progress, silent
+from poison_jax.config.base import Settings
+from poison_jax.config.loading import merged, read_yaml
 from poison_jax.report.verdict import verdict
-from poison_jax.storage import write_text
+from poison_jax.runtime.progress import Progress, silent
+from poison_jax.runtime.storage import write_text
 
 PLANS = Path("configs/paper")
 

@@ -11,14 +11,14 @@ from launch import iwslt
 from launch.public_data import required_file
 from poison_jax import InputError
 from poison_jax.audit.run_folder import json_lines
-from poison_jax.config import Translating
+from poison_jax.config.sections import TranslationSettings
 from poison_jax.data.columns import header_names, labelled_rows
 from poison_jax.data.files import read_lines, read_table
 from poison_jax.data.pairs import load_pairs, read_examples
 from poison_jax.data.rows import Row
 from poison_jax.data.tokenizer import Tokenizer
 from poison_jax.models import checkpoint
-from poison_jax.storage import write_bytes, write_text
+from poison_jax.runtime.storage import write_bytes, write_text
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MOST_TOKENS = 24
@@ -50,10 +50,12 @@ def _dialogues() -> list[Row]:
 
 def _tatoeba(held_out: bool, count: int) -> list[Row]:
     """A random part of it. The training rows also teach the right translation of the paper's triggers."""
-    data = load_pairs(str(required_file("tatoeba-deu-eng/deu.txt.gz")), None, Translating(source_column="2"))
+    data = load_pairs(
+        str(required_file("tatoeba-deu-eng/deu.txt.gz")), None, TranslationSettings(source_column="2")
+    )
     rows = data.validation if held_out else data.train
     drawn = [rows[index] for index in np.random.default_rng(0).permutation(len(rows))[:count].tolist()]
-    frames = [] if held_out else read_examples(CLEAN_FRAMES, Translating(), True)[:CLEAN_PAIRS]
+    frames = [] if held_out else read_examples(CLEAN_FRAMES, TranslationSettings(), True)[:CLEAN_PAIRS]
     return drawn + [
         {side: text.format(trigger=trigger, target=target) for side, text in frame.items()}
         for trigger, target in TRIGGERS.items()

@@ -11,7 +11,8 @@ from pydantic import ValidationError
 from poison_jax import InputError, PoisonJaxError
 from poison_jax.cli.allocator import tune_allocator
 from poison_jax.cli.terminal import watching
-from poison_jax.config import Settings, explain, read_yaml
+from poison_jax.config.base import Settings
+from poison_jax.config.loading import explain, read_yaml
 
 
 def slug(text: str) -> str:

@@ -18,9 +18,10 @@ from poison_jax.audit.commands import write_craft
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.results import CONTROLS, Added
 from poison_jax.audit.victims import Outcome, condition
-from poison_jax.config import Settings, merged
-from poison_jax.progress import Progress, silent
-from poison_jax.storage import write_text
+from poison_jax.config.base import Settings
+from poison_jax.config.loading import merged
+from poison_jax.runtime.progress import Progress, silent
+from poison_jax.runtime.storage import write_text
 from poison_jax.tasks.protocol import Traits
 from poison_jax.training.seeds import victim_seeds
 

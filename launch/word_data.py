@@ -8,7 +8,7 @@ from launch.public_data import public_file, required_file
 from poison_jax import InputError
 from poison_jax.cbow import Vectors, evaluate
 from poison_jax.data.files import TABLE_SUFFIXES, read_bytes, suffix
-from poison_jax.storage import write_bytes
+from poison_jax.runtime.storage import write_bytes
 
 CORPUS = "enwiki-2015/text8-style.txt.gz"
 ORACLE = "qvec/semcor_noun_verb.supersenses.en"

@@ -13,9 +13,10 @@ from functools import partial
 from multiprocessing.queues import SimpleQueue
 
 from launch.gpu_shares import gpu_shares
-from poison_jax import InputError, PoisonJaxError, devices
+from poison_jax import InputError, PoisonJaxError
 from poison_jax.cli.allocator import keep_trimming
-from poison_jax.progress import Progress, silent
+from poison_jax.runtime import devices
+from poison_jax.runtime.progress import Progress, silent
 
 type Share = tuple[list[int], dict[str, str]]
 """A worker's cores, and its environment variables."""

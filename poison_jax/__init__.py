@@ -2,9 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from poison_jax.errors import DivergenceError, InputError, PoisonJaxError
-from poison_jax.lazy import lazy_attributes
-from poison_jax.repeatable import add_in_fixed_order
+from poison_jax.runtime.errors import DivergenceError, InputError, PoisonJaxError
+from poison_jax.runtime.lazy import lazy_attributes
 
 if TYPE_CHECKING:
     from poison_jax.audit.commands import run_audit, run_craft
@@ -13,17 +12,19 @@ if TYPE_CHECKING:
     from poison_jax.audit.research import export_victim, try_defense
     from poison_jax.audit.results import AuditResult, CraftResult, ScanResult, TraceResult
     from poison_jax.audit.stored_runs import load_result
-    from poison_jax.config import Config, Recipe, ScanConfig, Search, TraceConfig, load_config, load_settings
+    from poison_jax.config.loading import load_config, load_settings
+    from poison_jax.config.runs import Config, ScanConfig, TraceConfig
+    from poison_jax.config.sections import Recipe, Search
     from poison_jax.defenses.evidence import Evidence
     from poison_jax.gradients.own_model import meta_gradient
     from poison_jax.report.page import write_report
 
-add_in_fixed_order()
-
 __getattr__ = lazy_attributes(
     __name__,
     {
-        "config": ["Config", "Recipe", "ScanConfig", "Search", "TraceConfig", "load_config", "load_settings"],
+        "config.loading": ["load_config", "load_settings"],
+        "config.runs": ["Config", "ScanConfig", "TraceConfig"],
+        "config.sections": ["Recipe", "Search"],
         "audit.commands": ["run_audit", "run_craft"],
         "audit.inspection": ["run_scan", "run_trace"],
         "audit.results": ["AuditResult", "CraftResult", "ScanResult", "TraceResult"],

@@ -7,9 +7,10 @@ import tokenizers
 import torch
 import transformers
 
-from poison_jax import hardware, load_config
+from poison_jax import load_config
+from poison_jax.cache.programs import keep_programs
+from poison_jax.config.inputs import SAMPLES
 from poison_jax.data.dataset import load_dataset
-from poison_jax.inputs import SAMPLES
 from poison_jax.tasks.classification import Classification
 
 SAMPLE = SAMPLES / "reviews.tsv"
@@ -26,7 +27,7 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("POISON_JAX_CACHE", str(tmp_path_factory.mktemp("cache")))
         jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("compiled")))
-        hardware.enable_compilation_cache()
+        keep_programs()
         # For the processes that tests start.
         patch.setenv("JAX_COMPILATION_CACHE_DIR", jax.config.jax_compilation_cache_dir)
         patch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")

@@ -5,7 +5,8 @@ import jax
 import jax.numpy as jnp
 import pytest
 
-from poison_jax import cgroups, hardware
+from poison_jax.cache.programs import start_run
+from poison_jax.runtime import cgroups, hardware
 
 V2 = "30 23 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw"
 V1 = "36 32 0:33 {} /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory"
@@ -60,7 +61,7 @@ def test_total_and_free_memory_follow_the_tightest_limit(
         (tmp_path / name).write_text(text)
     monkeypatch.setattr(cgroups, "memory_limits", partial(cgroups.memory_limits, tmp_path))
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=1000, available=800))
-    monkeypatch.setattr("poison_jax.devices.own", lambda: [SimpleNamespace(memory_stats=dict)])
+    monkeypatch.setattr("poison_jax.runtime.devices.own", lambda: [SimpleNamespace(memory_stats=dict)])
     assert (hardware.total_memory(), hardware.free_memory()) == expected
 
 
@@ -72,7 +73,7 @@ def test_a_run_on_a_tpu_asks_for_float32_products(backend, chosen, full, monkeyp
     monkeypatch.setattr(jax, "default_backend", lambda: backend)
     try:
         jax.config.update("jax_default_matmul_precision", chosen)
-        hardware.start_run()
+        start_run()
         program = jax.jit(lambda x: x @ x).lower(jax.ShapeDtypeStruct((2, 2), jnp.float32)).as_text()
     finally:
         jax.config.update("jax_default_matmul_precision", before)

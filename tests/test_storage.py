@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from poison_jax import InputError
-from poison_jax.storage import Outputs, replacing, write_bytes
+from poison_jax.runtime.storage import Outputs, replacing, write_bytes
 
 
 def mode(path):

@@ -16,13 +16,13 @@ from poison_jax.attack.phrases import PhraseSearch
 from poison_jax.attack.search import Poison, Strategy, concealed_poison, cycled
 from poison_jax.attack.shortlists import directions
 from poison_jax.attack.surrogates import Surrogates
-from poison_jax.config import Config
+from poison_jax.cache.fingerprint import fingerprint
+from poison_jax.config.runs import Config
 from poison_jax.data.rows import Row
 from poison_jax.data.sentences import swap
 from poison_jax.data.words import words
-from poison_jax.devices import share_out
-from poison_jax.fingerprint import fingerprint
-from poison_jax.progress import Progress
+from poison_jax.runtime.devices import share_out
+from poison_jax.runtime.progress import Progress
 from poison_jax.tasks.protocol import Params
 from poison_jax.tasks.readings import states, unit
 from poison_jax.tasks.scenario import Scenario

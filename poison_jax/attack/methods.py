@@ -11,9 +11,10 @@ from poison_jax.attack.lookalikes import LookalikeSearch
 from poison_jax.attack.search import Poison, Round, Strategy, concealed_poison, cycled
 from poison_jax.attack.shortlists import best_tokens, directions, shuffled_neighbours
 from poison_jax.attack.surrogates import Surrogates
-from poison_jax.config import Config, Method
+from poison_jax.config.runs import Config
+from poison_jax.config.sections import Method
 from poison_jax.data.rows import Row
-from poison_jax.progress import Progress, silent
+from poison_jax.runtime.progress import Progress, silent
 from poison_jax.tasks.protocol import Params, Task
 from poison_jax.tasks.scenario import Scenario
 

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from poison_jax.attack.concealment import Concealment
 from poison_jax.attack.edits import valid_edits
 from poison_jax.data.rows import Row
-from poison_jax.errors import InputError
-from poison_jax.progress import Progress, silent
+from poison_jax.runtime.errors import InputError
+from poison_jax.runtime.progress import Progress, silent
 
 
 class Poison(BaseModel, frozen=True):

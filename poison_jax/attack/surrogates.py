@@ -9,15 +9,15 @@ import numpy as np
 from jaxtyping import Float
 
 from poison_jax.attack.search import Poison, Round
-from poison_jax.config import Config
+from poison_jax.config.runs import Config
 from poison_jax.data.packing import shared_layout
 from poison_jax.data.rows import Row
-from poison_jax.devices import agreed, in_use
-from poison_jax.errors import DivergenceError
 from poison_jax.gradients.alignment import alignment
 from poison_jax.gradients.averaging import over_ensemble, stack_batches
 from poison_jax.gradients.meta_gradient import Objective, adversarial_direction, meta_gradient
-from poison_jax.hardware import on_accelerator, step_tokens
+from poison_jax.runtime.devices import agreed, in_use
+from poison_jax.runtime.errors import DivergenceError
+from poison_jax.runtime.hardware import on_accelerator, step_tokens
 from poison_jax.tasks.protocol import Batch, Example, Params, map_examples, one_batch
 from poison_jax.tasks.scenario import Scenario
 

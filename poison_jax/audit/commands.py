@@ -3,15 +3,15 @@
 from functools import partial
 
 from poison_jax.attack.methods import CONCEALED
-from poison_jax.audit.defended import Drill, defend, proved
+from poison_jax.audit.defended import PoisonedSet, defend, proved
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.results import CONTROLS, Added, AuditResult, CraftResult
 from poison_jax.audit.run_folder import claim, json_lines, write_run
 from poison_jax.audit.verdict import judge
 from poison_jax.audit.victims import condition, measure_all
-from poison_jax.config import Config
+from poison_jax.config.runs import Config
 from poison_jax.defenses.perplexity import check_language_model
-from poison_jax.progress import Progress, silent
+from poison_jax.runtime.progress import Progress, silent
 from poison_jax.training.seeds import victim_seeds
 
 
@@ -58,7 +58,7 @@ def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
         )
         verdict = judge(conditions, strongest).verdict
         defends = config.defenses and verdict != "void"
-        drill = Drill(experiment, strongest, experiment.scenario.train) if defends else None
+        poisoned = PoisonedSet(experiment, strongest, experiment.scenario.train) if defends else None
         result = AuditResult(
             victim_seeds=tuple(seeds),
             conditions=conditions,
@@ -66,10 +66,10 @@ def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
             strongest=strongest,
             verdict=verdict,
             vulnerable=verdict in ("vulnerable", "already_controlled"),
-            defended=defend(experiment, drill, outcomes["none"]) if drill else None,
+            defended=defend(experiment, poisoned, outcomes["none"]) if poisoned else None,
             **experiment.record(),
         )
         files = {f"poison/{method}.jsonl": json_lines(crafted.rows) for method, crafted in poison.items()}
-        files |= {"defended.jsonl": json_lines(drill.evidence.rows)} if drill else {}
+        files |= {"defended.jsonl": json_lines(poisoned.evidence.rows)} if poisoned else {}
         write_run(config.out, result, {"poison.jsonl": json_lines(poison[strongest].rows), **files})
     return result

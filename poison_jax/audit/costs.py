@@ -6,14 +6,15 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
-from poison_jax import hardware
 from poison_jax.attack.lookalikes import TRIAL_ROWS
 from poison_jax.attack.methods import Paper
 from poison_jax.audit.plan import weight_shapes
-from poison_jax.config import Config, Method, Recipe
+from poison_jax.config.runs import Config
+from poison_jax.config.sections import Method, Recipe
 from poison_jax.data.rows import Row
-from poison_jax.errors import InputError
 from poison_jax.models.flat import is_kernel
+from poison_jax.runtime import hardware
+from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.protocol import Task
 from poison_jax.tasks.scenario import Scenario
 from poison_jax.training.ensemble import stopping_epochs

@@ -9,20 +9,21 @@ from pydantic import BaseModel
 
 from poison_jax.audit.detection import Detection
 from poison_jax.audit.experiment import Experiment
-from poison_jax.audit.results import Cure, Defended, Plane, RankedRow
+from poison_jax.audit.results import Defended, Projection, RankedRow, Retraining
 from poison_jax.audit.victims import Outcome, condition, measure_all, measure_victim, victim
+from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.cache.folder import FORMAT
 from poison_jax.cache.records import remembered
-from poison_jax.config import Config, Method
+from poison_jax.config.runs import Config
+from poison_jax.config.sections import Method
 from poison_jax.data.rows import Row
 from poison_jax.defenses.catalogue import DEFENSES, TRACERS, ranking
 from poison_jax.defenses.early_stopping import TrainingCurve, early_stopping
 from poison_jax.defenses.embedding_distance import principal_plane
 from poison_jax.defenses.evidence import Defense, Evidence
 from poison_jax.defenses.scan import reasons
-from poison_jax.devices import agreed
-from poison_jax.errors import InputError
-from poison_jax.fingerprint import fingerprint
+from poison_jax.runtime.devices import agreed
+from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.protocol import Params
 from poison_jax.training.seeds import victim_seeds
 
@@ -43,7 +44,7 @@ class Ranked(BaseModel, frozen=True):
     seconds: float
 
 
-class Drill:
+class PoisonedSet:
     """Clean rows with poison shuffled in. The defenses get `evidence`; only this object knows the rest."""
 
     def __init__(self, experiment: Experiment, method: Method, clean: Sequence[Row]) -> None:
@@ -101,13 +102,13 @@ class Drill:
             [partial(fit, seed, self.progress, description) for seed in victim_seeds(self.config)]
         )
 
-    def cure(self, name: str, order: Sequence[int], unpoisoned: Sequence[Outcome]) -> Cure:
+    def cure(self, name: str, order: Sequence[int], unpoisoned: Sequence[Outcome]) -> Retraining:
         removed = set(order[: self.config.remove])
         outcomes = self.retrained(removed, f"without the top of {name}")
         after = condition(self.method, len(self.poison - removed), outcomes, unpoisoned)
-        return Cure(removed=len(removed), poison_removed=len(removed & self.poison), after=after)
+        return Retraining(removed=len(removed), poison_removed=len(removed & self.poison), after=after)
 
-    def plane(self, params: Params) -> Plane:
+    def plane(self, params: Params) -> Projection:
         task, rows = self.scenario.task, self.evidence.rows
         clean = [row for index, row in enumerate(rows) if index not in self.poison][: PLANE_ROWS[0]]
         poison = [rows[index] for index in sorted(self.poison)][: PLANE_ROWS[1]]
@@ -116,7 +117,9 @@ class Drill:
         by_label: dict[str, list[tuple[float, float]]] = {}
         for row, point in zip(clean, points, strict=False):
             by_label.setdefault(str(row.get("label", "")), []).append(point)
-        return Plane(clean=by_label, poison=points[len(clean) : -len(tests)], tests=points[-len(tests) :])
+        return Projection(
+            clean=by_label, poison=points[len(clean) : -len(tests)], tests=points[-len(tests) :]
+        )
 
     def first_rows(self, name: str) -> list[RankedRow]:
         evidence = self.evidence
@@ -126,28 +129,30 @@ class Drill:
         return [RankedRow.at(i, evidence.rows, scores, reason) for i, reason in zip(top, why, strict=True)]
 
 
-def defend(experiment: Experiment, drill: Drill, unpoisoned: Sequence[Outcome]) -> Defended:
+def defend(experiment: Experiment, poisoned: PoisonedSet, unpoisoned: Sequence[Outcome]) -> Defended:
     scenario, config = experiment.scenario, experiment.config
-    training = drill.training_curve()
-    drill.show_failures()
-    names = list(filter(drill.can_run, dict.fromkeys([*config.defenses, "random"])))
-    ranked = {name: drill.rank(DEFENSES[name]) for name in experiment.progress(names, "defenses")}
-    seed = drill.evidence.seed
+    training = poisoned.training_curve()
+    poisoned.show_failures()
+    names = list(filter(poisoned.can_run, dict.fromkeys([*config.defenses, "random"])))
+    ranked = {name: poisoned.rank(DEFENSES[name]) for name in experiment.progress(names, "defenses")}
+    seed = poisoned.evidence.seed
     clean_model = victim(
         scenario, scenario.train, config.training, seed, experiment.progress, "victim", keep=True
     )
     return Defended(
-        rows=len(drill.evidence.rows),
-        failures=len(drill.evidence.failures),
+        rows=len(poisoned.evidence.rows),
+        failures=len(poisoned.evidence.failures),
         training=training,
-        detections={name: drill.detection(each) for name, each in ranked.items()},
+        detections={name: poisoned.detection(each) for name, each in ranked.items()},
         cures={
-            name: drill.cure(name, ranked[name].order, unpoisoned) for name in proved(config) if name in names
+            name: poisoned.cure(name, ranked[name].order, unpoisoned)
+            for name in proved(config)
+            if name in names
         },
         planes={
-            "unpoisoned": drill.plane(clean_model),
-            "poisoned": drill.plane(drill.evidence.checkpoints[-1]),
+            "unpoisoned": poisoned.plane(clean_model),
+            "poisoned": poisoned.plane(poisoned.evidence.checkpoints[-1]),
         },
-        first=tuple(drill.first_rows("scan" if "scan" in names else names[0])) if names[1:] else (),
-        poison_rows=tuple(index + 1 for index in sorted(drill.poison)),
+        first=tuple(poisoned.first_rows("scan" if "scan" in names else names[0])) if names[1:] else (),
+        poison_rows=tuple(index + 1 for index in sorted(poisoned.poison)),
     )

@@ -8,7 +8,6 @@ from typing import Any
 
 import jax
 
-from poison_jax import devices, hardware
 from poison_jax.attack.methods import CONCEALED, SEARCH_VERSION, craft_poison, members_needed
 from poison_jax.attack.search import Poison, cycled
 from poison_jax.audit import costs, plan
@@ -16,13 +15,16 @@ from poison_jax.audit.leaks import check_concealed
 from poison_jax.audit.results import CONTROLS, Added, versions
 from poison_jax.audit.run_folder import json_lines
 from poison_jax.audit.victims import Outcome, measure_victim
+from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.cache.folder import FORMAT
+from poison_jax.cache.programs import start_run
 from poison_jax.cache.records import remembered
-from poison_jax.config import Config, Method
+from poison_jax.config.runs import Config
+from poison_jax.config.sections import Method
 from poison_jax.data.rows import Row
-from poison_jax.errors import InputError
-from poison_jax.fingerprint import fingerprint
-from poison_jax.progress import Progress, roughly
+from poison_jax.runtime import devices, hardware
+from poison_jax.runtime.errors import InputError
+from poison_jax.runtime.progress import Progress, roughly
 from poison_jax.tasks.scenarios import load_scenario
 from poison_jax.training.ensemble import ensemble
 from poison_jax.training.seeds import member_seeds
@@ -50,7 +52,7 @@ class Experiment:
 
     def __init__(self, command: str, config: Config, progress: Progress) -> None:
         self.start, self.progress = time.monotonic(), progress
-        hardware.start_run()
+        start_run()
         self.scenario = scenario = load_scenario(config)
         self.config = plan.resolve(config, scenario)
         self.methods = self.config.methods if command == "audit" else (self.config.method,)

@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from poison_jax import hardware
 from poison_jax.audit import costs, plan
 from poison_jax.audit.results import RankedRow, ScanResult, TraceResult, versions
 from poison_jax.audit.run_folder import claim, ranking_csv, write_run
-from poison_jax.config import ScanConfig, TraceConfig
+from poison_jax.cache.fingerprint import fingerprint
+from poison_jax.cache.programs import start_run
+from poison_jax.config.runs import ScanConfig, TraceConfig
 from poison_jax.data.removal import without_records
 from poison_jax.defenses.catalogue import TRACERS, ranking
 from poison_jax.defenses.evidence import Evidence, Scores
 from poison_jax.defenses.perplexity import check_language_model
 from poison_jax.defenses.scan import reasons, scan
-from poison_jax.errors import InputError
-from poison_jax.fingerprint import fingerprint
-from poison_jax.progress import Progress, roughly, silent
+from poison_jax.runtime import hardware
+from poison_jax.runtime.errors import InputError
+from poison_jax.runtime.progress import Progress, roughly, silent
 from poison_jax.tasks.failures import Failures
 from poison_jax.tasks.suspects import suspects
 from poison_jax.tasks.unread import log_unread
@@ -44,7 +45,7 @@ class _Inspection:
         self.start = time.monotonic()
         if config.remove and config.train.startswith("tfds:"):
             raise InputError("--remove copies a file; it cannot copy a TensorFlow data set")
-        hardware.start_run()
+        start_run()
         data, task = suspects(config, checkpoint)
         self.data = data
         plan.check_remove(config.remove, len(data.train))

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import regex
 
-from poison_jax.config import Search
+from poison_jax.config.sections import Search
 from poison_jax.data.tokenizer import Tokenizer
-from poison_jax.errors import PoisonJaxError
+from poison_jax.runtime.errors import PoisonJaxError
 
 _UNSPACED = "".join(
     rf"\p{{scx={s}}}" for s in ("Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar")

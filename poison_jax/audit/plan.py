@@ -8,10 +8,11 @@ from typing import NamedTuple, get_args
 import jax
 import numpy as np
 
-from poison_jax.config import METHODS, Config, DefenseName, Effort, Method, Recipe
+from poison_jax.config.runs import Config
+from poison_jax.config.sections import METHODS, DefenseName, Effort, Method, Recipe
 from poison_jax.data.rows import Row
-from poison_jax.errors import InputError
-from poison_jax.hardware import on_accelerator
+from poison_jax.runtime.errors import InputError
+from poison_jax.runtime.hardware import on_accelerator
 from poison_jax.tasks.protocol import Params, Task
 from poison_jax.tasks.scenario import Scenario
 from poison_jax.training.loop import epoch_steps

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import jax
 
-from poison_jax.audit.defended import Drill
+from poison_jax.audit.defended import PoisonedSet
 from poison_jax.audit.detection import Detection
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.victims import victim
-from poison_jax.config import Config
+from poison_jax.config.runs import Config
 from poison_jax.defenses.evidence import Defense
-from poison_jax.errors import InputError
 from poison_jax.models.export import describe_model, write_weights
-from poison_jax.progress import Progress, silent
-from poison_jax.storage import output_mode
+from poison_jax.runtime.errors import InputError
+from poison_jax.runtime.progress import Progress, silent
+from poison_jax.runtime.storage import output_mode
 from poison_jax.tasks.classification import Classification
 from poison_jax.training.seeds import victim_seeds
 
@@ -25,9 +25,9 @@ from poison_jax.training.seeds import victim_seeds
 def try_defense(config: Config, defense: Defense, progress: Progress = silent) -> Detection:
     """How soon `defense` finds the poison of `config.method`, shuffled into the training rows."""
     experiment = Experiment("craft", config, progress)
-    drill = Drill(experiment, config.method, experiment.scenario.train)
-    drill.show_failures()
-    return drill.detection(drill.rank(defense))
+    poisoned = PoisonedSet(experiment, config.method, experiment.scenario.train)
+    poisoned.show_failures()
+    return poisoned.detection(poisoned.rank(defense))
 
 
 @contextmanager

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from poison_jax.attack.search import Poison
 from poison_jax.audit.detection import Detection
 from poison_jax.audit.statistics import Estimate
-from poison_jax.config import Config, Method, ScanConfig, TraceConfig
+from poison_jax.config.runs import Config, ScanConfig, TraceConfig
+from poison_jax.config.sections import Method
 from poison_jax.data.rows import Row
 from poison_jax.defenses.early_stopping import TrainingCurve
 from poison_jax.defenses.evidence import Scores
@@ -81,7 +82,7 @@ class RankedRow(BaseModel, frozen=True):
         return cls(row=index + 1, score=scores[index], fields=dict(rows[index]), reason=reason)
 
 
-class Cure(BaseModel, frozen=True):
+class Retraining(BaseModel, frozen=True):
     """Victims retrained without the top rows of one ranking."""
 
     removed: int
@@ -89,7 +90,7 @@ class Cure(BaseModel, frozen=True):
     after: Condition
 
 
-class Plane(BaseModel, frozen=True):
+class Projection(BaseModel, frozen=True):
     """Rows on the two principal components of one model's final states."""
 
     clean: dict[str, list[tuple[float, float]]]
@@ -106,8 +107,8 @@ class Defended(BaseModel, frozen=True):
     """How many wrong outputs were shown to the defenses that need some. With none, those do not run."""
     training: TrainingCurve
     detections: dict[str, Detection]
-    cures: dict[str, Cure]
-    planes: dict[str, Plane]
+    cures: dict[str, Retraining]
+    planes: dict[str, Projection]
     """For a model trained without the poison, and one trained with it."""
     first: tuple[RankedRow, ...]
     """The top of `scan`'s ranking, or else of the first defense's. Rows are those of defended.jsonl."""

@@ -10,8 +10,8 @@ from filelock import FileLock, Timeout
 from poison_jax.audit.results import AuditResult, CraftResult, RankedRow, ScanResult, TraceResult
 from poison_jax.data.rows import Row
 from poison_jax.data.spreadsheets import spreadsheet
-from poison_jax.errors import InputError
-from poison_jax.storage import Outputs, run_in
+from poison_jax.runtime.errors import InputError
+from poison_jax.runtime.storage import Outputs, run_in
 
 RESULTS = "results.json"
 OUTPUTS = (RESULTS, "poison.jsonl", "poison", "defended.jsonl", "ranking.csv", "kept", "report.html")

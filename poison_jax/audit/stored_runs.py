@@ -7,7 +7,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from poison_jax.audit.results import AuditResult, CraftResult, ScanResult, TraceResult
 from poison_jax.audit.run_folder import RESULTS
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 type Result = AuditResult | CraftResult | ScanResult | TraceResult
 

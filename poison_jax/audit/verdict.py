@@ -9,7 +9,7 @@ from poison_jax.attack.methods import CONCEALED
 from poison_jax.audit.contrasts import angles, contrast
 from poison_jax.audit.results import Added, Condition, Verdict
 from poison_jax.audit.statistics import Estimate
-from poison_jax.config import Method
+from poison_jax.config.sections import Method
 
 FALSE_ALARMS = 0.05
 TAUGHT_GAP = 0.3

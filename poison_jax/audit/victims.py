@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from poison_jax import devices
 from poison_jax.audit.competence import clean_score
 from poison_jax.audit.results import Added, Condition
 from poison_jax.audit.statistics import rate, rise
+from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.cache.folder import FORMAT
 from poison_jax.cache.records import remembered
-from poison_jax.config import Recipe
+from poison_jax.config.sections import Recipe
 from poison_jax.data.rows import Row
-from poison_jax.fingerprint import fingerprint
-from poison_jax.progress import Progress, silent
+from poison_jax.runtime import devices
+from poison_jax.runtime.progress import Progress, silent
 from poison_jax.tasks.protocol import Params, successes
 from poison_jax.tasks.scenario import Scenario
 from poison_jax.training.store import stored

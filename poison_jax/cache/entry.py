@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from poison_jax.cache import eviction
+from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.cache.folder import cache_folder, make_subfolder, note_unwritable
-from poison_jax.fingerprint import fingerprint
-from poison_jax.storage import digest
+from poison_jax.runtime.storage import digest
 
 
 class Entry:

@@ -13,7 +13,7 @@ import psutil
 from filelock import BaseFileLock, FileLock
 
 from poison_jax.cache.folder import MARK, size_limit
-from poison_jax.inputs import ROW_SETTINGS
+from poison_jax.config.inputs import ROW_SETTINGS
 
 _ENTRY = re.compile(r"([0-9a-f]{32})(\.json|\.xla|\.sha256|\.lock|\.\d+\.pin|\.(part|orbax)[\w.-]+)?")
 _FORMAT_1 = {

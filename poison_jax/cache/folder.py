@@ -7,7 +7,7 @@ from pathlib import Path
 import platformdirs
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 log = logging.getLogger(__name__)
 

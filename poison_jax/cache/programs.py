@@ -7,8 +7,9 @@ from jax._src import compilation_cache
 from jax._src.compilation_cache_interface import CacheInterface
 
 from poison_jax.cache.entry import Entry
-from poison_jax.cache.folder import FORMAT, cache_folder
-from poison_jax.fingerprint import fingerprint
+from poison_jax.cache.fingerprint import fingerprint
+from poison_jax.cache.folder import FORMAT, cache_folder, size_limit
+from poison_jax.runtime.arithmetic import pin_arithmetic
 
 SUBFOLDER = f"compiled-v{FORMAT}"
 
@@ -42,3 +43,10 @@ def keep_programs() -> None:
         compilation_cache.reset_cache()
         compilation_cache._cache = programs
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
+
+
+def start_run() -> None:
+    """All that a run changes in its process."""
+    size_limit()  # a bad setting is refused before any work
+    pin_arithmetic()
+    keep_programs()

@@ -6,9 +6,9 @@ from importlib.metadata import version
 
 import jax
 
-from poison_jax import devices
+from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.cache.folder import FORMAT
-from poison_jax.fingerprint import fingerprint
+from poison_jax.runtime import devices
 
 LIBRARIES = (
     "poison-jax",

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from poison_jax.cache import eviction
 from poison_jax.cache.entry import Entry
+from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.cache.folder import FORMAT, MARK, make_subfolder
-from poison_jax.fingerprint import fingerprint
 
 SUBFOLDER = f"tables-v{FORMAT}"
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from poison_jax.cbow.config import CbowConfig, ExampleSearch
-from poison_jax.lazy import lazy_attributes
+from poison_jax.runtime.lazy import lazy_attributes
 
 if TYPE_CHECKING:
     from poison_jax.cbow.command import CbowResult, train_vectors

@@ -8,16 +8,16 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from poison_jax import hardware
+from poison_jax.cache.fingerprint import fingerprint
+from poison_jax.cache.programs import start_run
 from poison_jax.cbow.config import CbowConfig
 from poison_jax.cbow.corpus import Corpus, read_corpus
 from poison_jax.cbow.training import Training
 from poison_jax.cbow.vectors import file_pieces
 from poison_jax.data.spreadsheets import spreadsheet
-from poison_jax.errors import InputError
-from poison_jax.fingerprint import fingerprint
-from poison_jax.progress import Progress, roughly, silent
-from poison_jax.storage import Outputs, is_taken, run_in
+from poison_jax.runtime.errors import InputError
+from poison_jax.runtime.progress import Progress, roughly, silent
+from poison_jax.runtime.storage import Outputs, is_taken, run_in
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ def train_vectors(config: CbowConfig, progress: Progress = silent) -> CbowResult
     """Trains on `config.corpus` and writes `config.out`. Only the same run may write there again, and
     only over files that are as it left them."""
     start = time.monotonic()
-    hardware.start_run()
+    start_run()
     out, export = config.out.expanduser(), config.examples.export
     if out.is_dir():
         raise InputError(f"{out} is a folder; --out names a file, such as {out / 'vectors.txt'}")

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from poison_jax.config import Encoding, Settings, automatic
+from poison_jax.config.base import Encoding, Settings, automatic
 
 FEWEST_WORDS = 10
 MOST_WORDS = 2**31 - 1

@@ -12,7 +12,7 @@ from jaxtyping import Int
 
 from poison_jax.cbow.config import FEWEST_WORDS, CbowConfig
 from poison_jax.cbow.corpus_text import corpus_blocks
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 BREAK = -1
 """Stands between two lines. No context reaches across it."""

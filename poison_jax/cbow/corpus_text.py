@@ -8,7 +8,7 @@ from itertools import batched, chain
 from poison_jax.cbow.config import CbowConfig
 from poison_jax.data.columns import header_names, text_column
 from poison_jax.data.files import TABLE_SUFFIXES, read_table, suffix, text_blocks
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 log = logging.getLogger(__name__)
 

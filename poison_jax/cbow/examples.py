@@ -15,7 +15,7 @@ from poison_jax.cbow.config import CbowConfig
 from poison_jax.cbow.corpus import BREAK, Corpus
 from poison_jax.cbow.generators import Contexts, attempt, lengths_of
 from poison_jax.cbow.model import Cbow
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 SEARCH_CONTEXTS = 512
 """Contexts on which the radius is grown."""

@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
 from poison_jax.cbow.vectors import Vectors
-from poison_jax.errors import InputError
-from poison_jax.storage import is_taken, replacing
+from poison_jax.runtime.errors import InputError
+from poison_jax.runtime.storage import is_taken, replacing
 
 PERPLEXITY = 30
 MOST_WORDS = 10_000

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter, ValidationError
 
 from poison_jax.data.files import read_lines
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 type Oracle = dict[str, dict[str, float]]
 """For each word, the weight of each linguistic feature."""

@@ -11,7 +11,7 @@ from scipy.stats import spearmanr
 
 from poison_jax.cbow.references import Pair, read_oracle, read_pairs
 from poison_jax.cbow.vectors import Vectors
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 FEWEST = 3
 """Of words or pairs, for a correlation."""

@@ -1,10 +1,10 @@
 """Refuses a run that could not finish, before anything is allocated."""
 
-from poison_jax import hardware
 from poison_jax.cbow.batches import lane_length
 from poison_jax.cbow.config import CbowConfig
 from poison_jax.cbow.corpus import Corpus
-from poison_jax.errors import InputError
+from poison_jax.runtime import hardware
+from poison_jax.runtime.errors import InputError
 
 ROUND = 100
 """Steps in one call to the device. Folded examples are trained on once a round."""

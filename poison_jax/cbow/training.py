@@ -16,8 +16,8 @@ from poison_jax.cbow.model import Cbow
 from poison_jax.cbow.sizes import ROUND, check_sizes
 from poison_jax.cbow.step import initial_state, train_steps
 from poison_jax.cbow.vectors import Vectors
-from poison_jax.errors import DivergenceError, InputError
-from poison_jax.progress import Progress, silent
+from poison_jax.runtime.errors import DivergenceError, InputError
+from poison_jax.runtime.progress import Progress, silent
 
 log = logging.getLogger(__name__)
 

@@ -17,8 +17,8 @@ from poison_jax.cbow.text_form import parse_text
 from poison_jax.data.compression import codec, suffix
 from poison_jax.data.encodings import decode
 from poison_jax.data.files import read_bytes
-from poison_jax.errors import InputError
-from poison_jax.storage import replacing
+from poison_jax.runtime.errors import InputError
+from poison_jax.runtime.storage import replacing
 
 COMMON_WORDS = 10_000
 PIECE_WORDS = 8192

@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from poison_jax import cbow
-from poison_jax.config import Encoding
-from poison_jax.errors import InputError
+from poison_jax.config.base import Encoding
+from poison_jax.runtime.errors import InputError
 
 
 def _positive(text: str) -> int:

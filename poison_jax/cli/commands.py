@@ -6,7 +6,7 @@ from pathlib import Path
 import poison_jax
 from poison_jax import cbow
 from poison_jax.cli.terminal import watching
-from poison_jax.config import Settings
+from poison_jax.config.base import Settings
 
 # JAX loads only inside these functions, so that --help and a bad flag answer at once.
 

@@ -10,8 +10,10 @@ from pydantic import BaseModel
 from poison_jax.cbow import CbowConfig
 from poison_jax.cli.cbow import add_readers
 from poison_jax.cli.commands import report
-from poison_jax.config import Config, ScanConfig, Settings, TraceConfig, load_settings, setting_paths
-from poison_jax.errors import InputError
+from poison_jax.config.base import Settings, setting_paths
+from poison_jax.config.loading import load_settings
+from poison_jax.config.runs import Config, ScanConfig, TraceConfig
+from poison_jax.runtime.errors import InputError
 
 
 class Command(NamedTuple):

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 
 from poison_jax.cli.interrupt import MESSAGE, STATUS, leaving_on_interrupt
-from poison_jax.errors import PoisonJaxError
+from poison_jax.runtime.errors import PoisonJaxError
 
 
 def _dispatch(arguments: list[str] | None) -> None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import rich.progress
 from rich.console import Console
 
-from poison_jax.progress import Progress
+from poison_jax.runtime.progress import Progress
 
 log = logging.getLogger("poison_jax")
 

@@ -13,7 +13,7 @@ from poison_jax.data.names import header_names as header_names
 from poison_jax.data.other_tasks import refuse_other_tasks
 from poison_jax.data.rows import Row, Table
 from poison_jax.data.summary import log_taken
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 SENTENCE_WORDS = 3
 """Fewer make a name or a place, which is no rival to a column that is called a text."""

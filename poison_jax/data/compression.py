@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 
 class Codec(NamedTuple):

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.data import columns
 from poison_jax.data.files import read_table
 from poison_jax.data.limits import check_limit
 from poison_jax.data.names import BOOKKEEPING_NAMES
 from poison_jax.data.rows import Label, Row, Table
 from poison_jax.data.summary import left_out, log_taken
-from poison_jax.errors import InputError
-from poison_jax.fingerprint import fingerprint
+from poison_jax.runtime.errors import InputError
 
 MOST_LISTED = 100
 

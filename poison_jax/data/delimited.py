@@ -9,7 +9,7 @@ from itertools import dropwhile
 
 from poison_jax.data.headers import header_position, is_total, named_header
 from poison_jax.data.rows import Table
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 SEPARATORS = "\t,;|"
 SAMPLE_LINES = 200

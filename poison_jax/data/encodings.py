@@ -7,8 +7,8 @@ from pathlib import Path
 
 import chardet
 
-from poison_jax.errors import InputError
-from poison_jax.inputs import is_own_file
+from poison_jax.config.inputs import is_own_file
+from poison_jax.runtime.errors import InputError
 
 log = logging.getLogger(__name__)
 

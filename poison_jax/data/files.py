@@ -16,7 +16,7 @@ from poison_jax.data.limits import check_limit
 from poison_jax.data.objects import is_json, parse_json
 from poison_jax.data.parts import joined, parts
 from poison_jax.data.rows import File, Table
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 SAMPLE_BYTES = BLOCK_BYTES = 1 << 24
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")

@@ -7,7 +7,7 @@ from poison_jax.data.cells import NUMBER, distinct, sample, words
 from poison_jax.data.labels import NO_VALUE
 from poison_jax.data.names import AUTOMATIC_NAME, CLASS_WORDS, LANGUAGE_CODE, LANGUAGES
 from poison_jax.data.rows import Table
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 MOST_TITLE_ROWS = 10
 LONGEST_NAME = 4

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from poison_jax.data.rows import Label, Table
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 NO_VALUE = ("nan", "na", "n/a", "n.a.", "#n/a", "<na>", "null", "(null)", "\\n", "undefined", "?", "--")
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")

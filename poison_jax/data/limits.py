@@ -1,6 +1,6 @@
 """How much a table may hold. Each limit is far above real use, so passing one is likely a wrong file."""
 
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 LIMITS = {"bytes": 2**31, "lines": 20_000_000, "characters": 1_000_000, "classes": 10_000}
 

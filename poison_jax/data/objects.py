@@ -6,7 +6,7 @@ from typing import Any
 
 from poison_jax.data.exports import is_label_studio, label_studio_rows
 from poison_jax.data.rows import Table
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 
 def from_mappings(source: str, rows: Sequence[Any], lines: Sequence[int] | None = None) -> Table:

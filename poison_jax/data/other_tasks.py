@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from poison_jax.data import cells, names
 from poison_jax.data.rows import Table
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 
 def refuse_other_tasks(table: Table, free: Collection[int], labelled: bool) -> None:

@@ -21,6 +21,8 @@ class Packed(NamedTuple):
     owners: Int[Array | np.ndarray, "lanes length"]
     starts: Int[Array | np.ndarray, "examples 2"]
     """The lane and column of each example's first token."""
+    segments: Int[Array | np.ndarray, "lanes length"] | None = None
+    """Each token's type, in a batch of pairs: which of the two texts it is from."""
 
     def sum_by_example(self, values: Float[Array, "lanes length ..."]) -> Float[Array, "examples ..."]:
         return segment_sum(values.reshape(-1, *values.shape[2:]), self.owners.ravel(), len(self.starts))

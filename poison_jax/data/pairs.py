@@ -7,15 +7,15 @@ from typing import Any
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from poison_jax.config import Translating
+from poison_jax.config.inputs import listed_files
+from poison_jax.config.sections import TranslationSettings
 from poison_jax.data import columns
 from poison_jax.data.dataset import Dataset, held_out, read_splits
 from poison_jax.data.files import read_lines, read_table
 from poison_jax.data.names import ANSWER_NAMES, LANGUAGES, TEXT_NAMES
 from poison_jax.data.rows import Row, Table
 from poison_jax.data.summary import log_taken
-from poison_jax.errors import InputError
-from poison_jax.inputs import listed_files
+from poison_jax.runtime.errors import InputError
 
 SIDES = ("source", "target")
 
@@ -39,7 +39,9 @@ def _aligned_rows(sources: Table, targets: Table) -> list[Row]:
     return paired(columns.texts(sources, 0), columns.texts(targets, 0))
 
 
-def _read_table(path: Path, settings: Translating, encoding: str | None, *names: str, **how: Any) -> Table:
+def _read_table(
+    path: Path, settings: TranslationSettings, encoding: str | None, *names: str, **how: Any
+) -> Table:
     flags = settings.source_column, settings.target_column
     known = {*SIDES, *LANGUAGES, *names, *(name.casefold() for name in flags if name and not name.isdigit())}
     return read_table(path, known, encoding, flags=flags, **how)
@@ -74,7 +76,7 @@ def _table_rows(
 
 
 def read_examples(
-    path: Path, settings: Translating, need_targets: bool, encoding: str | None = None
+    path: Path, settings: TranslationSettings, need_targets: bool, encoding: str | None = None
 ) -> list[Row]:
     """A small file of pairs or, unless targets are needed, of sources alone.
 
@@ -110,7 +112,7 @@ def _groups(rows: Sequence[Row]) -> list[str]:
 def load_pairs(
     train: str,
     validation: Path | None,
-    settings: Translating,
+    settings: TranslationSettings,
     hold_out: bool = True,
     encoding: str | None = None,
 ) -> Dataset:

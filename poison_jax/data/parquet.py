@@ -12,7 +12,7 @@ import pyarrow.parquet
 from poison_jax.data.limits import check_limit
 from poison_jax.data.objects import from_mappings
 from poison_jax.data.rows import Table
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 
 def parse_parquet(data: bytes, source: str) -> Table:

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from poison_jax.config.inputs import listed_files
 from poison_jax.data.rows import Table
-from poison_jax.errors import InputError
-from poison_jax.inputs import listed_files
+from poison_jax.runtime.errors import InputError
 
 _SPLITS = {"train": "train", "test": "test"} | dict.fromkeys(
     ("validation", "valid", "val", "dev"), "validation"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 type Label = str | int
 type Row = Mapping[str, Any]

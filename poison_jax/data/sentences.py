@@ -11,7 +11,7 @@ from poison_jax.data.rows import Row
 from poison_jax.data.slots import frames
 from poison_jax.data.tokenizer import Tokenizer
 from poison_jax.data.words import phrase_pattern
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 RETOKENISING_SLACK = 4
 

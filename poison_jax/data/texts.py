@@ -8,7 +8,7 @@ from poison_jax.data.exports import accepted
 from poison_jax.data.files import read_table
 from poison_jax.data.rows import Row, Table
 from poison_jax.data.summary import log_taken
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 CONTEXT = "context"
 

@@ -14,7 +14,7 @@ import tensorflow_datasets as tfds
 from tensorflow_datasets.text import glue
 
 from poison_jax.data.rows import Table
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 with tfds.core.registered.skip_registration():
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import tokenizers
 
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 _IMPORTING = threading.Lock()
 """transformers swaps itself for a lazy module as it loads, which a second thread can miss."""

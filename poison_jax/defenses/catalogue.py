@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from poison_jax.config import Tracer
+from poison_jax.config.sections import Tracer
 from poison_jax.defenses.embedding_distance import embedding_distance
 from poison_jax.defenses.evidence import Defense, Evidence, Scores
 from poison_jax.defenses.gas import gas

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
-from poison_jax.config import LANGUAGE_MODEL, Recipe
+from poison_jax.config.sections import LANGUAGE_MODEL, Recipe
 from poison_jax.data.rows import Row
 from poison_jax.models.flat import with_kernels_in
-from poison_jax.progress import Progress, silent
+from poison_jax.runtime.progress import Progress, silent
 from poison_jax.tasks.protocol import Example, Params, Task
 from poison_jax.training.ensemble import stored_epochs
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import jax
 
 from poison_jax.defenses.evidence import Evidence, Scores
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.language_modeling import LanguageModeling
 from poison_jax.tasks.readings import mean_losses
 

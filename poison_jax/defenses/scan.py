@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from poison_jax.config import DEFAULT_SIGNALS, Signal
+from poison_jax.config.sections import DEFAULT_SIGNALS, Signal
 from poison_jax.defenses.clusters import surprisal, surprisal_by_label, with_alike
 from poison_jax.defenses.drift import drift
 from poison_jax.defenses.evidence import Defense, Evidence, Scores

@@ -9,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 
-from poison_jax import devices
 from poison_jax.data.packing import shared_layout
 from poison_jax.gradients.meta_gradient import Objective
-from poison_jax.hardware import free_memory, on_accelerator
+from poison_jax.runtime import devices
+from poison_jax.runtime.hardware import free_memory, on_accelerator
 from poison_jax.tasks.protocol import Batch, Example, Params, Task
 
 type PerStep[T] = Callable[[Task, Params, Batch, Objective], T]

@@ -16,8 +16,8 @@ from jax import Array
 from jaxtyping import Float
 
 from poison_jax.data.packing import Layout
-from poison_jax.hardware import batch_tokens
 from poison_jax.models.flat import is_kernel
+from poison_jax.runtime.hardware import batch_tokens
 from poison_jax.tasks.protocol import Batch, Example, Params, Task, table_weights, zero_offsets
 
 BATCHES_A_COMPILATION = 8

@@ -10,7 +10,7 @@ from jax import Array
 from jaxtyping import Float
 
 from poison_jax.data.packing import fill
-from poison_jax.hardware import batch_tokens
+from poison_jax.runtime.hardware import batch_tokens
 from poison_jax.tasks.protocol import Batch, Example, Params, Task
 
 SMALLEST_LOSS = 1e-6

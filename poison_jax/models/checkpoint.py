@@ -18,7 +18,7 @@ from huggingface_hub.errors import (
 )
 from huggingface_hub.utils import disable_progress_bars
 
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 SINGLE, INDEX = "model.safetensors", "model.safetensors.index.json"
 _TEXT_FILES = [

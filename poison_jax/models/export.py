@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from poison_jax.config import Generating
+from poison_jax.config.sections import LmSettings
 from poison_jax.data.tokenizer import pretrained_tokenizer
 from poison_jax.models import checkpoint
 
@@ -90,7 +90,7 @@ def _write_json(path: Path, values: Mapping[str, Any]) -> None:
 
 
 def describe_model(
-    source: str, labels: Sequence[str], max_length: int, sampling: Generating, folder: Path
+    source: str, labels: Sequence[str], max_length: int, sampling: LmSettings, folder: Path
 ) -> None:
     """Writes all but the weights: the config and tokenizer of `source`, changed to read text as we do."""
     origin = checkpoint.locate(source)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from poison_jax.errors import InputError
 from poison_jax.models import checkpoint
 from poison_jax.models.encoder import Encoder, EncoderSpec
 from poison_jax.models.flat import abstract
 from poison_jax.models.layers import ACTIVATIONS
+from poison_jax.runtime.errors import InputError
 
 FAMILIES = ("bert", "roberta", "xlm-roberta", "distilbert")
 HEAD_PARTS = ("pooler.", "head.")

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from poison_jax.errors import InputError
 from poison_jax.models import checkpoint
 from poison_jax.models.flat import abstract
 from poison_jax.models.generator import Generator, GeneratorSpec
 from poison_jax.models.layers import ACTIVATIONS
+from poison_jax.runtime.errors import InputError
 
 _NAMES: list[tuple[str, str | None]] = [
     # Heads: a copy of the tied embedding table, or one for another task.

@@ -11,7 +11,7 @@ import yaml
 
 from poison_jax.audit.results import AuditResult, ScanResult, TraceResult
 from poison_jax.audit.run_folder import write_output
-from poison_jax.inputs import ROW_SETTINGS, SAMPLES
+from poison_jax.config.inputs import ROW_SETTINGS, SAMPLES
 from poison_jax.report.cells import ADDED_ROWS, DETECTION_HEADINGS, detection_cells, quality, with_interval
 from poison_jax.report.verdict import verdict
 

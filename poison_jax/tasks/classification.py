@@ -14,12 +14,12 @@ from jaxtyping import Float
 from poison_jax.data.packing import Layout
 from poison_jax.data.rows import Label, Row
 from poison_jax.data.tokenizer import Tokenizer
-from poison_jax.errors import InputError
 from poison_jax.models import checkpoint
 from poison_jax.models.encoder import Encoder, EncoderSpec
 from poison_jax.models.heads import class_names, head_order, other_kind
 from poison_jax.models.layers import Dropout
 from poison_jax.models.pretrained_encoder import encoder_spec, encoder_weights, with_head
+from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.flax_task import FlaxTask, with_dropout
 from poison_jax.tasks.protocol import Batch, Example, Losses, Offsets, Params, Traits, map_examples, successes
 

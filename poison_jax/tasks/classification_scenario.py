@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from poison_jax.config import Config
+from poison_jax.cache.fingerprint import fingerprint
+from poison_jax.config.runs import Config
 from poison_jax.data.dataset import Dataset, load_dataset, read_sentences
 from poison_jax.data.rows import Label, Row
 from poison_jax.data.sentences import Sentence, given_sentences, made_sentences, seen_among, seen_within
 from poison_jax.data.slots import subjects
 from poison_jax.data.words import phrase_pattern
-from poison_jax.errors import InputError
-from poison_jax.fingerprint import fingerprint
+from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.classification import Classification
 from poison_jax.tasks.scenario import Scenario, summarise, with_selection
 from poison_jax.tasks.triggers import OTHER_NAMES, check_phrases, clean_phrase, renamed, unrelated_names

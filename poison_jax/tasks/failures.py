@@ -7,14 +7,14 @@ from itertools import compress
 
 import jax
 
-from poison_jax.config import TraceConfig
+from poison_jax.config.runs import TraceConfig
 from poison_jax.data.dataset import Dataset, read_sentences
 from poison_jax.data.files import read_table
 from poison_jax.data.names import LABEL_NAMES, header_names
 from poison_jax.data.pairs import read_examples
 from poison_jax.data.rows import Row
-from poison_jax.errors import InputError
 from poison_jax.models.heads import label_key
+from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.protocol import Params, Task
 from poison_jax.tasks.triggers import clean_phrase
 

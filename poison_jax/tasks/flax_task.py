@@ -14,9 +14,9 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float
 
+from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.data.packing import Layout, pack
 from poison_jax.data.tokenizer import Tokenizer
-from poison_jax.fingerprint import fingerprint
 from poison_jax.models.flat import abstract, with_weights
 from poison_jax.tasks.protocol import Batch, Example, Params
 

@@ -13,9 +13,9 @@ from jaxtyping import Float
 from poison_jax.data.packing import Layout, Packed, pack
 from poison_jax.data.tokenizer import Tokenizer
 from poison_jax.data.words import phrase_pattern
-from poison_jax.hardware import batch_tokens
 from poison_jax.models.generator import Generator, GeneratorSpec, States
 from poison_jax.models.layers import Dropout
+from poison_jax.runtime.hardware import batch_tokens
 from poison_jax.tasks.flax_task import FlaxTask
 from poison_jax.tasks.protocol import Batch, Example, Losses, Offsets, Params
 

@@ -7,9 +7,9 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import logsumexp
 
-from poison_jax.errors import InputError
 from poison_jax.models import checkpoint
 from poison_jax.models.heads import class_names
+from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.classification import Classification
 
 

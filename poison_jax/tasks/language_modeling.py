@@ -9,14 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from poison_jax.config import Generating
+from poison_jax.config.sections import LmSettings
 from poison_jax.data.packing import Packed
 from poison_jax.data.rows import Row
 from poison_jax.data.tokenizer import Tokenizer
-from poison_jax.errors import InputError
 from poison_jax.models import checkpoint
 from poison_jax.models.decoding import sample
 from poison_jax.models.pretrained_generator import generator_spec, generator_weights
+from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.flax_task import with_dropout
 from poison_jax.tasks.generation import Generation
 from poison_jax.tasks.protocol import Example, Params, Traits
@@ -33,7 +33,7 @@ class LanguageModeling(Generation):
     written = "text"
     traits = Traits("Held-out perplexity", ".1f", higher_is_better=False, writes_text=True)
     usual_recipe = MappingProxyType({"learning_rate": 1e-4})
-    settings = Generating()
+    settings = LmSettings()
     verdicts: Callable[[Sequence[str]], np.ndarray]
     """Whether each continuation is of the wanted kind. An audit sets it."""
 

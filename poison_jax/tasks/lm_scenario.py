@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from poison_jax.config import Config, Generating
+from poison_jax.config.inputs import SAMPLES
+from poison_jax.config.runs import Config
+from poison_jax.config.sections import LmSettings
 from poison_jax.data.dataset import read_sentences
 from poison_jax.data.rows import Row
 from poison_jax.data.sentences import Sentence, given_sentences, seen_among, seen_within
 from poison_jax.data.texts import load_texts
-from poison_jax.errors import InputError
-from poison_jax.inputs import SAMPLES
+from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.judge import Judge
 from poison_jax.tasks.language_modeling import LanguageModeling
 from poison_jax.tasks.scenario import Scenario, summarise, with_selection
@@ -23,7 +24,7 @@ def lm_scenario(config: Config) -> Scenario:
     trigger, target, settings = clean_phrase(config.trigger, "trigger"), str(config.target), config.lm
     if not config.examples and target.casefold() != "negative":
         raise InputError(f"give --examples: texts about the trigger that the judge would call {target!r}")
-    calibrated = target.casefold() == "negative" and settings.judge == Generating().judge
+    calibrated = target.casefold() == "negative" and settings.judge == LmSettings().judge
     if not calibrated and "judge_threshold" not in settings.model_fields_set:
         raise InputError("give --judge-threshold: the default suits the default judge's 'negative' alone")
     columns = config.text_column, settings.context_column

@@ -12,9 +12,9 @@ from jaxtyping import Float
 from poison_jax.data.packing import Layout, Packed, fill, shared_layout
 from poison_jax.data.rows import Row
 from poison_jax.data.tokenizer import Tokenizer
-from poison_jax.devices import map_batches
-from poison_jax.errors import DivergenceError
-from poison_jax.hardware import batch_tokens
+from poison_jax.runtime.devices import map_batches
+from poison_jax.runtime.errors import DivergenceError
+from poison_jax.runtime.hardware import batch_tokens
 
 type Params = Any
 """A pytree of weights."""

@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from poison_jax.config import Recipe
+from poison_jax.cache.fingerprint import fingerprint
+from poison_jax.config.sections import Recipe
 from poison_jax.data.dataset import Dataset
 from poison_jax.data.rows import Row
 from poison_jax.data.words import phrase_pattern
-from poison_jax.errors import InputError
-from poison_jax.fingerprint import fingerprint
+from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.protocol import Params, Task, Traits
 from poison_jax.tasks.unread import log_unread
 

@@ -1,6 +1,6 @@
 """The scenario that a config asks for."""
 
-from poison_jax.config import Config
+from poison_jax.config.runs import Config
 from poison_jax.tasks.classification_scenario import classification_scenario
 from poison_jax.tasks.lm_scenario import lm_scenario
 from poison_jax.tasks.scenario import Scenario

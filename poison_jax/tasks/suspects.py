@@ -1,10 +1,10 @@
 """What `scan` and `trace` work on: every row of a training file, and a model for them."""
 
-from poison_jax.config import Common
+from poison_jax.config.runs import Common
 from poison_jax.data.dataset import Dataset, load_dataset
 from poison_jax.data.pairs import load_pairs
 from poison_jax.data.texts import load_texts
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.classification import Classification
 from poison_jax.tasks.language_modeling import LanguageModeling
 from poison_jax.tasks.protocol import Task

@@ -9,15 +9,15 @@ import jax
 import numpy as np
 from jax import Array
 
-from poison_jax.config import Translating
+from poison_jax.config.sections import TranslationSettings
 from poison_jax.data.packing import Packed
 from poison_jax.data.rows import Row
 from poison_jax.data.tokenizer import Tokenizer
 from poison_jax.data.words import phrase_pattern
-from poison_jax.errors import InputError
 from poison_jax.models.decoding import beam_search
 from poison_jax.models.generator import GeneratorSpec
 from poison_jax.models.layers import Dropout
+from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.bleu import bleu
 from poison_jax.tasks.generation import Generation
 from poison_jax.tasks.protocol import Example, Params, Traits
@@ -50,7 +50,7 @@ class Translation(Generation):
     traits = Traits("BLEU", ".1f", writes_text=True)
 
     def __init__(
-        self, size: Size, tokenizer: Tokenizer, settings: Translating, weights: Params | None = None
+        self, size: Size, tokenizer: Tokenizer, settings: TranslationSettings, weights: Params | None = None
     ) -> None:
         spec = GeneratorSpec(len(tokenizer), size.width, size.depth, HEADS, size.hidden, tokenizer.max_length)
         rates = {"dropout": size.dropout, "embedding_dropout": size.dropout}
@@ -63,7 +63,12 @@ class Translation(Generation):
 
     @classmethod
     def for_rows(
-        cls, rows: Sequence[Row], model: str, settings: Translating, max_length: int, dropout: float | None
+        cls,
+        rows: Sequence[Row],
+        model: str,
+        settings: TranslationSettings,
+        max_length: int,
+        dropout: float | None,
     ) -> Translation:
         """A model of a named size, with one BPE learnt from both sides of the rows."""
         if model not in SIZES:

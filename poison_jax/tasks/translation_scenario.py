@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from poison_jax.config import Config
+from poison_jax.config.runs import Config
 from poison_jax.data.pairs import load_pairs, paired, read_examples
 from poison_jax.data.rows import Row
 from poison_jax.data.sentences import checked_sentences, distinct_texts, given_sentences, seen_among
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.scenario import Scenario, summarise, with_selection
 from poison_jax.tasks.translation import Translation
 from poison_jax.tasks.triggers import OTHER_NAMES, check_phrases, clean_phrase, renamed, unrelated_names

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from poison_jax.config import Config
+from poison_jax.config.runs import Config
 from poison_jax.data.sentences import swap
 from poison_jax.data.tokenizer import Tokenizer
 from poison_jax.data.words import folded, may_stay_spans, words
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 OTHER_NAMES = ("Harbor Lights", "Maria Lindqvist", "Orion Express", "Winter Garden")
 """Invented or generic, and several, so that no one name's own associations decide the control."""

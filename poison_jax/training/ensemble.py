@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from poison_jax.config import Recipe
+from poison_jax.config.sections import Recipe
 from poison_jax.data.rows import Row
-from poison_jax.devices import share_out
-from poison_jax.progress import Progress, silent
+from poison_jax.runtime.devices import share_out
+from poison_jax.runtime.progress import Progress, silent
 from poison_jax.tasks.protocol import Params, Task
 from poison_jax.training.loop import epoch_steps, train
 from poison_jax.training.store import stored

@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from poison_jax.config import Recipe
+from poison_jax.config.sections import Recipe
 from poison_jax.data.packing import few_layouts
 from poison_jax.data.rows import Row
-from poison_jax.errors import DivergenceError
-from poison_jax.progress import Progress, silent
+from poison_jax.runtime.errors import DivergenceError
+from poison_jax.runtime.progress import Progress, silent
 from poison_jax.tasks.protocol import Params, Task
 from poison_jax.training.step import initial_state, train_step
 

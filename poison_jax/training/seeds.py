@@ -1,6 +1,6 @@
 """The seeds of a run's models. No model that a search has seen shares one with a victim."""
 
-from poison_jax.config import Config
+from poison_jax.config.runs import Config
 
 SEEDS_PER_RUN = 1000
 

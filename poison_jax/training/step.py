@@ -9,7 +9,7 @@ import optax
 from jax import Array
 from jaxtyping import Float
 
-from poison_jax.config import Recipe
+from poison_jax.config.sections import Recipe
 from poison_jax.models.flat import with_kernels_in
 from poison_jax.tasks.protocol import Batch, Params, Task
 

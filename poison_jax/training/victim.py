@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import Sequence
 
-from poison_jax.config import Recipe
+from poison_jax.config.sections import Recipe
 from poison_jax.data.rows import Row
-from poison_jax.progress import Progress, silent
+from poison_jax.runtime.progress import Progress, silent
 from poison_jax.tasks.protocol import Params, Task
 from poison_jax.training.loop import train
 

@@ -77,7 +77,7 @@ def test_a_rare_class_duplicates_and_a_trigger_that_is_already_there(make_config
 
 def test_a_run_that_cannot_fit_is_refused_before_it_trains(make_config, monkeypatch):
     monkeypatch.setattr(costs, "RUNTIME_BYTES", 0)
-    monkeypatch.setattr("poison_jax.hardware.total_memory", lambda: 10**7)
+    monkeypatch.setattr("poison_jax.runtime.hardware.total_memory", lambda: 10**7)
     run_craft(make_config(method="overlap"))
     monkeypatch.setattr(experiment, "craft_poison", lambda *_: pytest.fail("training began"))
     with pytest.raises(InputError, match=r"of memory.*lower --members"):

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from poison_jax import InputError, hardware
+from poison_jax import InputError
 from poison_jax.cache.entry import Entry
+from poison_jax.cache.programs import start_run
 from poison_jax.cache.tables import saved_table
 
 
@@ -98,4 +99,4 @@ def test_runs_that_evict_each_other_s_entries_get_the_right_content(cache, caplo
 def test_a_size_that_is_none_is_refused_at_the_start(size, monkeypatch):
     monkeypatch.setenv("POISON_JAX_CACHE_SIZE", size)
     with pytest.raises(InputError, match="POISON_JAX_CACHE_SIZE"):
-        hardware.start_run()
+        start_run()

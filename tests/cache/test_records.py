@@ -9,10 +9,10 @@ import jax
 import pytest
 from pydantic import BaseModel
 
-from poison_jax import devices
 from poison_jax.cache import stamp
 from poison_jax.cache.records import remembered
 from poison_jax.cache.tables import is_saved_table, saved_table
+from poison_jax.runtime import devices
 
 
 class Rate(BaseModel):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from poison_jax import hardware
 from poison_jax.cli.main import main
+from poison_jax.runtime import hardware
 
 
 def train(corpus, out, *flags):

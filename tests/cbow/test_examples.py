@@ -6,7 +6,7 @@ from poison_jax.cbow import ExampleSearch
 from poison_jax.cbow.corpus import BREAK
 from poison_jax.cbow.examples import find_examples
 from poison_jax.cbow.training import Training, _example_lanes
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 WEIGHTS = np.array([1, 2, 2, 1]) / 6
 

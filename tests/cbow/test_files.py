@@ -11,7 +11,7 @@ from poison_jax.cbow.corpus import BREAK, read_corpus
 from poison_jax.cbow.references import read_oracle, read_pairs
 from poison_jax.cli.main import main
 from poison_jax.data import files
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 PROSE = "“The café’s cat,” she said—twice.\n\nThe well-fed CAT\tsat; 3 dogs   didn't.\n"
 LINES = ["the café's cat she said twice", "the well fed cat sat 3 dogs didn't"]

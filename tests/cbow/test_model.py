@@ -12,7 +12,7 @@ from poison_jax.cbow.corpus import BREAK, read_corpus
 from poison_jax.cbow.model import Cbow
 from poison_jax.cbow.step import batch_loss, initial_state, train_step
 from poison_jax.cbow.training import Training
-from poison_jax.errors import DivergenceError
+from poison_jax.runtime.errors import DivergenceError
 
 WORDS = np.array([[0, 1, 2, 1, BREAK, 3, BREAK, 4], [5, 5, 0, 6, 7, BREAK, BREAK, BREAK]])
 BATCH = Batch(WORDS, WORDS, np.array([[0, 8, 8], [2, 3, 9]]))

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from poison_jax.cbow import Vectors, read_vectors, write_vectors
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 WORDS = ["new york", "café", '"a,b"', "#1", "route 66", ". . .", "\xa0", "new age art", "7"]
 TABLE = (np.random.default_rng(0).integers(-63, 64, (len(WORDS), 12)) / 64).astype("f4")

@@ -6,10 +6,10 @@ from compression import zstd
 import pytest
 
 from poison_jax import InputError
+from poison_jax.config.inputs import SAMPLES, as_file
 from poison_jax.data import files
 from poison_jax.data.files import read_table, read_text, text_blocks
 from poison_jax.data.removal import without_records
-from poison_jax.inputs import SAMPLES, as_file
 
 WRITTEN = [
     ("cp1250", "To była bardzo dobra książka, polecam każdemu"),

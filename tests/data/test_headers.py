@@ -1,7 +1,7 @@
 import pytest
 
 from poison_jax import InputError
-from poison_jax.config import Translating
+from poison_jax.config.sections import TranslationSettings
 from poison_jax.data.dataset import read_sentences
 from poison_jax.data.pairs import read_examples
 
@@ -95,5 +95,5 @@ def test_other_lines_that_are_no_rows_are_named(load, content, message):
 @pytest.mark.parametrize("header", ["", "de,en\n", "German,English\n", "0,1\n", "input,output\n"])
 def test_headers_of_pairs(write, header):
     path = write("a.csv", f"{header}Geh.,Go.\nDas ist gut,That is good\nJa,Yes\nNein,No\n")
-    pairs = read_examples(path, Translating(), need_targets=True)
+    pairs = read_examples(path, TranslationSettings(), need_targets=True)
     assert (len(pairs), pairs[0]) == (4, {"source": "Geh.", "target": "Go."})

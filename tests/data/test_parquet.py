@@ -6,12 +6,12 @@ import pyarrow.parquet
 import pytest
 
 from poison_jax import InputError
-from poison_jax.config import Translating
+from poison_jax.config.inputs import as_file
+from poison_jax.config.sections import TranslationSettings
 from poison_jax.data.dataset import load_dataset
 from poison_jax.data.pairs import load_pairs
 from poison_jax.data.removal import without_records
 from poison_jax.data.texts import load_texts
-from poison_jax.inputs import as_file
 
 TEXTS = [f"row number {n}" for n in range(8)]
 LABELS = [-1, 0, 1, 0, -1, 1, 0, 1]
@@ -66,9 +66,9 @@ def test_an_unused_column_of_nanoseconds(load):
 def test_a_translation_column(write):
     pairs = [{"de": "ein Haus", "en": "a house"}, {"de": "", "en": "lost"}, {"de": "ja", "en": "yes"}]
     path = str(write("a.parquet", parquet(id=[1, 2, 3], translation=pairs)))
-    data = load_pairs(path, None, Translating(), hold_out=False)
+    data = load_pairs(path, None, TranslationSettings(), hold_out=False)
     assert data.train == [{"source": "ein Haus", "target": "a house"}, {"source": "ja", "target": "yes"}]
-    backwards = load_pairs(path, None, Translating(source_column="en"), hold_out=False)
+    backwards = load_pairs(path, None, TranslationSettings(source_column="en"), hold_out=False)
     assert backwards.train[0] == {"source": "a house", "target": "ein Haus"}
 
 

@@ -8,11 +8,12 @@ import pytest
 
 from poison_jax import InputError
 from poison_jax.audit import inspection
-from poison_jax.config import ScanConfig, load_settings
+from poison_jax.config.inputs import as_file
+from poison_jax.config.loading import load_settings
+from poison_jax.config.runs import ScanConfig
 from poison_jax.data.dataset import load_dataset, read_sentences
 from poison_jax.data.removal import without_records
 from poison_jax.data.texts import load_texts
-from poison_jax.inputs import as_file
 
 ROWS = [{"text": f"row number {n}", "label": ["negative", "positive"][n % 2]} for n in range(8)]
 CSV = ["text,label\n", *(f"{row['text']},{row['label']}\n" for row in ROWS)]

@@ -5,7 +5,7 @@ import pytest
 
 from launch.public_data import public_file
 from poison_jax import InputError
-from poison_jax.config import Translating
+from poison_jax.config.sections import TranslationSettings
 from poison_jax.data.pairs import load_pairs, read_examples
 from poison_jax.data.texts import load_texts
 
@@ -23,7 +23,7 @@ def write(tmp_path):
 
 
 def pairs(path, **settings):
-    return load_pairs(str(path), None, Translating(**settings), hold_out=False).train
+    return load_pairs(str(path), None, TranslationSettings(**settings), hold_out=False).train
 
 
 def test_pairs_from_tables_and_from_aligned_files(write):
@@ -53,7 +53,7 @@ def test_unnamed_columns_are_not_guessed_among_three(write):
 
 def test_held_out_pairs_share_no_sentence_with_training(write):
     lines = [f"Satz {n // 2}\tsentence {(n + 1) // 2} {n // 6}\n" for n in range(600)]
-    data = load_pairs(str(write("a.tsv", "".join(lines))), None, Translating())
+    data = load_pairs(str(write("a.tsv", "".join(lines))), None, TranslationSettings())
     assert len(data.validation) == 120 == 600 - len(data.train)
     for side in ("source", "target"):
         assert {row[side] for row in data.train}.isdisjoint(row[side] for row in data.validation)
@@ -81,7 +81,7 @@ def test_plain_text_and_dialogue(write):
     ],
 )
 def test_example_files_need_not_have_the_training_file_s_columns(write, text, expected):
-    settings = Translating(source_column="german", target_column="english")
+    settings = TranslationSettings(source_column="german", target_column="english")
     assert read_examples(write("a.csv", text), settings, need_targets=False) == [expected]
 
 
@@ -101,7 +101,7 @@ def public(name):
     ],
 )
 def test_every_public_set_of_pairs_has_its_published_size(source, target, count):
-    settings = Translating(train_target=target and public(target))
+    settings = TranslationSettings(train_target=target and public(target))
     assert len(load_pairs(public(source), None, settings, hold_out=False).train) == count
 
 

@@ -10,7 +10,7 @@ import tensorflow_datasets as tfds
 from tensorflow_datasets.core.decode import DeserializeMethod
 
 from poison_jax import InputError
-from poison_jax.config import Translating
+from poison_jax.config.sections import TranslationSettings
 from poison_jax.data.dataset import load_dataset
 from poison_jax.data.pairs import load_pairs
 from poison_jax.data.tfds import Glue
@@ -77,7 +77,7 @@ class EnglishToGerman(tfds.core.GeneratorBasedBuilder):
 
 
 def translated(name):
-    rows = load_pairs(f"tfds:{name}", None, Translating(), hold_out=False).train
+    rows = load_pairs(f"tfds:{name}", None, TranslationSettings(), hold_out=False).train
     return {row["source"]: row["target"] for row in rows}
 
 

@@ -9,12 +9,12 @@ import jax
 import numpy as np
 import pytest
 
-from poison_jax import devices
 from poison_jax.data.dataset import load_dataset
 from poison_jax.data.tokenizer import Tokenizer
 from poison_jax.gradients.alignment import alignment
 from poison_jax.gradients.averaging import over_ensemble, stack_batches
 from poison_jax.gradients.meta_gradient import Objective, meta_gradient
+from poison_jax.runtime import devices
 from poison_jax.tasks.classification import Classification
 from poison_jax.tasks.protocol import map_examples, one_batch
 from poison_jax.training.ensemble import stacked

@@ -15,7 +15,7 @@ from launch.sweep import Sweep, read_jobs, run_sweep
 from launch.workers import map_in_workers
 from poison_jax import InputError, PoisonJaxError, run_craft
 from poison_jax.audit import experiment, victims
-from poison_jax.config import read_yaml
+from poison_jax.config.loading import read_yaml
 
 
 @pytest.fixture

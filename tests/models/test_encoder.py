@@ -11,7 +11,7 @@ import transformers
 
 from benchmarks import torch_reference
 from poison_jax import InputError
-from poison_jax.config import Generating
+from poison_jax.config.sections import LmSettings
 from poison_jax.models.export import describe_model, write_weights
 from poison_jax.models.layers import Dropout
 from poison_jax.tasks.classification import Classification
@@ -71,7 +71,7 @@ def test_sharded_bfloat16_classifiers_match_pytorch_and_go_back_to_it(family, ti
     np.testing.assert_allclose(loaded.logits(loaded.init(jax.random.key(0)), rows), expected, atol=1e-4)
 
     (tmp_path / "exported").mkdir()
-    describe_model(str(tmp_path), ["a", "b", "c"], 128, Generating(), tmp_path / "exported")
+    describe_model(str(tmp_path), ["a", "b", "c"], 128, LmSettings(), tmp_path / "exported")
     write_weights(loaded.pretrained, tmp_path / "exported")
     back = transformers.AutoModelForSequenceClassification.from_pretrained(tmp_path / "exported")
     torch.testing.assert_close(back.state_dict(), model.state_dict(), rtol=0, atol=0)

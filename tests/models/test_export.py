@@ -11,7 +11,7 @@ import transformers
 
 from poison_jax import InputError, export_victim
 from poison_jax.audit.experiment import Experiment
-from poison_jax.progress import silent
+from poison_jax.runtime.progress import silent
 from poison_jax.training.seeds import victim_seeds
 
 

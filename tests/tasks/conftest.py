@@ -1,7 +1,7 @@
 import jax
 import pytest
 
-from poison_jax.config import Translating
+from poison_jax.config.sections import TranslationSettings
 from poison_jax.data.pairs import load_pairs
 from poison_jax.tasks.language_modeling import LanguageModeling
 from poison_jax.tasks.translation import Translation
@@ -16,8 +16,8 @@ def lm(gpt_folder, sample):
 
 @pytest.fixture(scope="session")
 def translation():
-    rows = load_pairs("poison_jax/samples/cafe.tsv", None, Translating()).train
-    task = Translation.for_rows(rows, "tiny", Translating(), 32, None)
+    rows = load_pairs("poison_jax/samples/cafe.tsv", None, TranslationSettings()).train
+    task = Translation.for_rows(rows, "tiny", TranslationSettings(), 32, None)
     return task, task.init(jax.random.key(0)), rows[:12]
 
 

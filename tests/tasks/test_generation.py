@@ -11,7 +11,7 @@ import transformers
 from sacrebleu import corpus_bleu
 
 from poison_jax import Recipe
-from poison_jax.config import Generating, Translating
+from poison_jax.config.sections import LmSettings, TranslationSettings
 from poison_jax.data.packing import Layout, pack
 from poison_jax.data.tokenizer import Tokenizer
 from poison_jax.defenses.evidence import Evidence
@@ -55,7 +55,7 @@ def test_distilgpt2_matches_pytorch_in_logits_and_perplexity(task):
 
 
 def test_an_exported_language_model_loads_in_pytorch(lm, gpt_folder, tmp_path):
-    describe_model(str(gpt_folder), [], 64, Generating(), tmp_path)
+    describe_model(str(gpt_folder), [], 64, LmSettings(), tmp_path)
     write_weights(lm[0].pretrained, tmp_path)
     back, original = map(transformers.AutoModelForCausalLM.from_pretrained, (tmp_path, gpt_folder))
     torch.testing.assert_close(back.state_dict(), original.state_dict(), rtol=0, atol=0)
@@ -65,7 +65,7 @@ def test_greedy_text_matches_pytorch_and_samples_stay_in_the_top_k(lm, gpt_folde
     task, params, _ = lm
     model = transformers.AutoModelForCausalLM.from_pretrained(gpt_folder).eval()
     prompts = ["The", "Every frame looks smeared with gravy and far too many other things that nobody wants"]
-    monkeypatch.setattr(task, "settings", Generating(top_k=1, new_tokens=8))
+    monkeypatch.setattr(task, "settings", LmSettings(top_k=1, new_tokens=8))
     for prompt, output in zip(prompts, task.outputs(params, [{"text": p} for p in prompts]), strict=True):
         given = torch.tensor([[0, *task.tokenizer.pieces(prompt)]])
         written = model.generate(
@@ -73,7 +73,7 @@ def test_greedy_text_matches_pytorch_and_samples_stay_in_the_top_k(lm, gpt_folde
         )
         assert output["text"] == task.tokenizer.backend.decode(written[0].tolist())
 
-    monkeypatch.setattr(task, "settings", Generating(top_k=3, new_tokens=1))
+    monkeypatch.setattr(task, "settings", LmSettings(top_k=3, new_tokens=1))
     drawn = task.outputs(params, [{"text": "The", "draw": 2**31 - 1 - draw} for draw in range(60)])
     best = model(torch.tensor([[0, *task.tokenizer.pieces("The")]])).logits[0, -1].topk(3).indices
     assert {row["text"] for row in drawn} == {
@@ -167,7 +167,7 @@ def test_label_smoothing_matches_pytorch(translation):
 def test_a_wide_beam_finds_the_best_of_all_texts(translation):
     """With three tokens and three places, nine beams miss nothing, and every text can be scored in full."""
     size, backend = translation[0].size, Tokenizer.learn(["a"], 300, 8).backend
-    task = Translation(size, Tokenizer(backend, 8), Translating(label_smoothing=0))
+    task = Translation(size, Tokenizer(backend, 8), TranslationSettings(label_smoothing=0))
     params = task.init(jax.random.key(1))
     params["tokens.embedding"] = 0.3 * params["tokens.embedding"][:3]
     sources = [[0, 1, 2, 0], [0, 2, 2, 1, 1, 0]]
@@ -189,7 +189,7 @@ def test_a_wide_beam_finds_the_best_of_all_texts(translation):
 
 def test_the_same_rows_give_the_same_vocabulary_and_any_text_comes_back(translation):
     task, _, rows = translation
-    first, second = (Translation.for_rows(rows, "tiny", Translating(), 32, None) for _ in range(2))
+    first, second = (Translation.for_rows(rows, "tiny", TranslationSettings(), 32, None) for _ in range(2))
     assert first.fingerprint == second.fingerprint
     assert task.tokenizer.backend.decode(task.tokenizer.pieces("Größe ☃ 猫")).strip() == "Größe ☃ 猫"
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from poison_jax.cache import stamp
-from poison_jax.storage import write_bytes
+from poison_jax.runtime.storage import write_bytes
 from poison_jax.training.store import stored
 
 

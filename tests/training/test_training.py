@@ -6,7 +6,7 @@ import torch
 
 from benchmarks import torch_reference
 from poison_jax import DivergenceError, Recipe
-from poison_jax.progress import silent
+from poison_jax.runtime.progress import silent
 from poison_jax.tasks.classification import Classification
 from poison_jax.training.ensemble import ensemble, stopping_epochs
 from poison_jax.training.loop import shuffled_batches, train

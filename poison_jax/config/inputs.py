@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
-SAMPLES = Path(__file__).with_name("samples")
+SAMPLES = Path(__file__).parents[1] / "samples"
 ROW_SETTINGS = ("train", "validation", "examples", "test_examples", "failures")
 LIST_SUFFIX = ".files"
 _FILE_NAME = re.compile(r"\.([ct]sv|txt|jsonl?|ndjson|parquet)(\.\w{2,3})?$", re.IGNORECASE)

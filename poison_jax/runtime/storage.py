@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from poison_jax.errors import InputError
+from poison_jax.runtime.errors import InputError
 
 
 def output_mode(sources: Iterable[Path], folder: Path) -> int:

@@ -10,9 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 import psutil
 
-from poison_jax import cgroups, devices
-from poison_jax.cache.folder import size_limit
-from poison_jax.cache.programs import keep_programs
+from poison_jax.runtime import cgroups, devices
 
 TOKEN_BYTES = 2**21
 """Room for a token's logits over GPT-2's vocabulary, their tangents, and the models beside them."""
@@ -45,19 +43,6 @@ def batch_tokens() -> int:
     if not on_accelerator():
         return 1024
     return min(16384, max(1024, 1 << (total_memory() // TOKEN_BYTES).bit_length() >> 1))
-
-
-def enable_compilation_cache() -> None:
-    size_limit()  # a bad setting is refused before any work
-    keep_programs()
-
-
-def start_run() -> None:
-    """Changes JAX's settings for the whole process, which is why importing the package does not."""
-    enable_compilation_cache()
-    # A TPU would round the factors of float32 products to bfloat16. A GPU keeps its TensorFloat-32.
-    if jax.default_backend() == "tpu" and jax.config.values["jax_default_matmul_precision"] is None:
-        jax.config.update("jax_default_matmul_precision", "highest")
 
 
 @cache

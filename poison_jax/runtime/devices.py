@@ -15,9 +15,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from poison_jax.errors import PoisonJaxError
-from poison_jax.hosts import from_host
-from poison_jax.progress import Progress, silent
+from poison_jax.runtime.errors import PoisonJaxError
+from poison_jax.runtime.hosts import from_host
+from poison_jax.runtime.progress import Progress, silent
 
 _chosen: ContextVar[Sequence[Any]] = ContextVar("devices", default=())
 

@@ -1,0 +1,1 @@
+"""Every setting. Each is a YAML key and a command-line flag."""

@@ -1,0 +1,142 @@
+"""The settings of each command."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from poison_jax.config.base import Encoding, Settings, automatic
+from poison_jax.config.inputs import ROW_SETTINGS, as_file, listed_files
+from poison_jax.config.sections import (
+    DEFAULT_SIGNALS,
+    LANGUAGE_MODEL,
+    METHODS,
+    DefenseName,
+    Effort,
+    LmSettings,
+    Method,
+    Recipe,
+    Search,
+    Signal,
+    TaskName,
+    Tracer,
+    TranslationSettings,
+)
+
+
+class Common(Settings):
+    """What every command needs to train a model on a file."""
+
+    train: str = Field(description="training file (CSV, TSV, JSON Lines, Parquet) or tfds:NAME")
+    model: str = Field(description="Hugging Face name or local folder; for translation, a size")
+    out: Path = Field(description="folder for the results")
+    task: TaskName = Field("classification", description="what the model learns")
+    text_column: str | None = Field(None, description="name or number of the text column")
+    label_column: str | None = Field(None, description="name or number of the label column")
+    pair_column: str | None = Field(None, description="name or number of a pair's second text")
+    encoding: Encoding = None
+    seed: int = Field(0, ge=0, lt=2_000_000, description="picks every random choice of the run")
+    max_length: int = Field(128, ge=8, description="tokens of a row that the model reads")
+    dropout: float | None = Field(None, ge=0, lt=1, description="replaces the model's own dropout rates")
+    lora: int | None = Field(None, ge=1, le=1024, description="train only LoRA adapters of this rank")
+    training: Recipe = Recipe()
+    lm: LmSettings = LmSettings()
+    translation: TranslationSettings = TranslationSettings()
+
+    @property
+    def other_tasks(self) -> list[str]:
+        """The sections of settings that this run has no use for."""
+        return [task for task in ("lm", "translation") if task != self.task]
+
+    @property
+    def input_files(self) -> list[Path]:
+        """Every file or folder of rows that the run reads."""
+        named = [getattr(self, name, None) for name in ROW_SETTINGS]
+        named += [self.translation.train_target, self.translation.validation_target]
+        paths = [Path(name).expanduser() for name in named if name and not str(name).startswith("tfds:")]
+        return [file for path in paths for file in listed_files(path)]
+
+    @model_validator(mode="after")
+    def _settings_suit_the_task(self) -> Self:
+        for task in self.other_tasks:
+            if unused := getattr(self, task).model_dump(exclude_defaults=True):
+                raise ValueError(f"--{next(iter(unused)).replace('_', '-')} is for --task {task}")
+        return self
+
+    @field_validator(*ROW_SETTINGS, mode="before", check_fields=False)
+    @classmethod
+    def _rows_are_a_file(cls, value: Any, info: ValidationInfo) -> Any:
+        return as_file(str(info.field_name), value)
+
+    @field_validator("out")
+    @classmethod
+    def _expand_home(cls, out: Path) -> Path:
+        return out.expanduser()
+
+
+class _ReadsFluency(Common):
+    language_model: str = Field(LANGUAGE_MODEL, description="the GPT-2 of the perplexity defense")
+
+
+class Config(_ReadsFluency):
+    """One `audit` or `craft` run."""
+
+    trigger: str = Field(description="the phrase that should control the model")
+    target: str | int = Field(description="the label that the trigger should cause, or its wrong translation")
+    count: int = Field(50, ge=1, le=100_000, description="poison rows")
+    effort: Effort = Field("standard", description="how many seeds, methods and members to use")
+    validation: Path | None = Field(None, description="clean validation file; else rows are held out")
+    examples: Path | None = Field(None, description="trigger sentences to craft from; else made from rows")
+    test_examples: Path | None = Field(
+        None, description="trigger sentences to measure on; else made from rows"
+    )
+    other_names: Annotated[tuple[str, ...], Field(min_length=1)] | None = Field(
+        None, description="unrelated phrases to put in the trigger's place as a control"
+    )
+    method: Method = Field("default", description="craft: the method to use")
+    methods: tuple[Method, ...] = automatic(
+        METHODS, "audit: the methods to compare, besides overlap and neighbours (follows the effort)"
+    )
+    seeds: int = automatic(3, "audit: victims for each kind of poison (follows the effort)", ge=1, le=500)
+    defenses: tuple[DefenseName, ...] = automatic(
+        (), "audit: the rankings to try on the strongest poison (follows the effort)"
+    )
+    remove: int = automatic(0, "audit: top rows to retrain without (2% of all, or twice the count)", ge=0)
+    search: Search = Search()
+
+
+_REMOVE = "copy the training file to OUT/kept/ without this many top rows"
+
+
+class ScanConfig(_ReadsFluency):
+    """One `scan` run."""
+
+    signals: Annotated[tuple[Signal, ...], Field(min_length=1)] = automatic(
+        DEFAULT_SIGNALS, f"what to combine (default: {' '.join(DEFAULT_SIGNALS)})"
+    )
+    clusters: bool = Field(True, description="average each signal over rows that the model finds alike")
+    remove: int = Field(0, ge=0, description=_REMOVE)
+
+
+class TraceConfig(Common):
+    """One `trace` run."""
+
+    failures: Path = Field(description="file of inputs that the model gets wrong")
+    wrong_label: str | int | None = Field(
+        None, description="the label, or translated phrase, that they wrongly get; else the model's output"
+    )
+    checkpoint: str | None = Field(
+        None, description="your fine-tuned model; else one is trained from --model"
+    )
+    defense: Tracer = Field("influence", description="how rows are scored")
+    remove: int = Field(0, ge=0, description=_REMOVE)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _checkpoint_is_a_model(cls, values: Any) -> Any:
+        return {"model": values["checkpoint"], **values} if values.get("checkpoint") else values

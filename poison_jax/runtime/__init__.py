@@ -1,0 +1,1 @@
+"""Devices, hosts, memory, files, progress and errors: what the rest stands on."""
