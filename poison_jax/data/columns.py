@@ -1,18 +1,13 @@
 """Finds the text and the label in a table, and refuses to guess where it could be wrong."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection
 
 from poison_jax.data import cells, names
-from poison_jax.data.exports import accepted
-from poison_jax.data.labels import labels
 from poison_jax.data.limits import check_limit
 from poison_jax.data.names import header_names as header_names
 from poison_jax.data.other_tasks import refuse_other_tasks
 from poison_jax.data.rows import Row, Table
-from poison_jax.data.summary import log_taken
 from poison_jax.runtime.errors import InputError
 
 SENTENCE_WORDS = 3
@@ -31,7 +26,7 @@ def named(table: Table, name: str) -> int:
     raise InputError(f"no such column: {name!r}; {table.source} has {', '.join(table.columns)}")
 
 
-def _called(table: Table, among: Collection[int], known: Collection[str]) -> list[int]:
+def called(table: Table, among: Collection[int], known: Collection[str]) -> list[int]:
     return [c for c, name in enumerate(table.columns) if c in among and name.casefold() in known]
 
 
@@ -40,26 +35,40 @@ def _only(table: Table, role: str, found: Collection[int]) -> int:
         return min(found)
     listed = ", ".join(name for c, name in enumerate(table.columns) if c in found or not found)
     cause = f"columns {listed} could each be" if found else f"none of the columns {listed} looks like"
-    raise InputError(f"{table.source}: {cause} the {role}; name one with --{role}-column")
+    pair = ", and the second of a pair with --pair-column" if role == "text" and len(set(found)) == 2 else ""
+    raise InputError(f"{table.source}: {cause} the {role}; name one with --{role}-column{pair}")
 
 
-def text_column(table: Table, name: str | None, other_name: str | None = None, labelled: bool = False) -> int:
+def flags_that_apply(table: Table, *flags: str | None) -> list[str | None]:
+    """The flags describe the training file, whose columns a file of examples need not have."""
+    known = {name.casefold() for name in table.columns} | set(map(str, range(1, len(table.columns) + 1)))
+    return [flag if flag and flag.casefold() in known else None for flag in flags]
+
+
+def text_column(
+    table: Table,
+    name: str | None,
+    other_name: str | None = None,
+    labelled: bool = False,
+    pair_name: str | None = None,
+) -> int:
     """`other_name` is a column that has another use. If `labelled`, a short answer may be a label."""
     if name:
         return named(table, name)
-    taken = named(table, other_name) if other_name else None
-    free = [c for c in range(len(table.columns)) if c != taken]
-    refuse_other_tasks(table, free, labelled)
-    if _called(table, free, ["text"]):
+    taken = [named(table, other) for other in (other_name, pair_name) if other]
+    free = [c for c in range(len(table.columns)) if c not in taken]
+    if not pair_name:
+        refuse_other_tasks(table, free, labelled)
+    if called(table, free, ["text"]):
         return named(table, "text")
-    called = _called(table, free, names.TEXT_NAMES)
-    free = [c for c in free if c not in _called(table, free, ["label"])]
+    familiar = called(table, free, names.TEXT_NAMES)
+    free = [c for c in free if c not in called(table, free, ["label"])]
     prose = [c for c in free if cells.is_prose(table.cells(c))]
     words = {c: cells.usual_words(table.cells(c)) for c in free}
-    if called:
+    if familiar:
         # A familiar name over ids does not outrank a column whose content fits.
-        fits = not set(called).isdisjoint(prose)
-        return _only(table, "text", called + [c for c in prose if words[c] >= SENTENCE_WORDS or not fits])
+        fits = not set(familiar).isdisjoint(prose)
+        return _only(table, "text", familiar + [c for c in prose if words[c] >= SENTENCE_WORDS or not fits])
     if any(words[c] >= SENTENCE_WORDS for c in prose):
         return _only(table, "text", prose)
     return _only(table, "text", prose + [c for c in free if words[c] and cells.is_varied(table.cells(c))])
@@ -70,22 +79,22 @@ def only_column(table: Table) -> int:
     return 0
 
 
-def label_column(table: Table, name: str | None, text: int) -> int:
+def label_column(table: Table, name: str | None, texts: Collection[int]) -> int:
     if name:
-        if named(table, name) == text:
+        if named(table, name) in texts:
             raise InputError(f"{table.source}: column {name!r} cannot be both the text and the label")
         return named(table, name)
-    others = [c for c in range(len(table.columns)) if c != text]
+    others = [c for c in range(len(table.columns)) if c not in texts]
     if not others:
         raise InputError(f"no such column: {table.source} has a text but no label")
     if len(others) == 1:
         return others[0]
-    if _called(table, others, ["label"]):
+    if called(table, others, ["label"]):
         return named(table, "label")
     # Prodigy's choices are under "accept".
-    called = _called(table, others, {*names.LABEL_NAMES, "accept", *map(str.casefold, table.class_names)})
-    rivals = [c for c in others if c not in called and cells.could_be_classes(table.cells(c))]
-    if len(called) == 1 and cells.could_be_classes(own := table.cells(called[0])):
+    familiar = called(table, others, {*names.LABEL_NAMES, "accept", *map(str.casefold, table.class_names)})
+    rivals = [c for c in others if c not in familiar and cells.could_be_classes(table.cells(c))]
+    if len(familiar) == 1 and cells.could_be_classes(own := table.cells(familiar[0])):
 
         def is_rival(column: int) -> bool:
             name, theirs = table.columns[column].casefold(), table.cells(column)
@@ -94,7 +103,7 @@ def label_column(table: Table, name: str | None, text: int) -> int:
             return not (same_classes or name in names.BOOKKEEPING_NAMES or name.startswith("_"))
 
         rivals = list(filter(is_rival, rivals))
-    return _only(table, "label", called + rivals)
+    return _only(table, "label", familiar + rivals)
 
 
 def check_characters(text: str, where: str) -> None:
@@ -122,35 +131,7 @@ def without_empty(table: Table, *columns: int) -> Table:
     return table.without(empty, "with an empty text")
 
 
-def labelled(table: Table, text_name: str | None, label_name: str | None) -> tuple[Table, list[Row]]:
-    """The rows that have a label, and the table of just their records."""
-    table = accepted(table, label_name)
-    text = text_column(table, text_name, label_name, labelled=True)
-    label = label_column(table, label_name, text)
-    table = table.without([i for i, y in enumerate(table.cells(label)) if y in ([], "[]")], "not annotated")
-    if (classes := table.class_names.get(table.columns[label])) is not None:
-        table = table.without([i for i, y in enumerate(table.cells(label)) if y == -1], "labelled -1")
-        table = replace(table, label_names={name: number for number, name in enumerate(classes)})
-    written, meant = texts(table, text), labels(table, label)
-    rows: list[Row] = [{"text": t, "label": y} for t, y in zip(written, meant, strict=True)]
-    if not table.typed:
-        _refuse_swallowed_rows(table, rows, label_first=label < text)
-    log_taken(table, {"text": text, "label": label}, meant)
-    return table, rows
-
-
 def labelled_rows(table: Table, text_name: str | None = None, label_name: str | None = None) -> list[Row]:
-    return labelled(table, text_name, label_name)[1]
+    from poison_jax.data.labelled import with_labels
 
-
-def _refuse_swallowed_rows(table: Table, rows: Sequence[Row], label_first: bool) -> None:
-    """A stray quote that another closes further down is valid CSV, and joins the rows between."""
-    common = [re.escape(str(y)) for y, _ in Counter(row["label"] for row in rows).most_common(1000)]
-    label = f"(?:{'|'.join(common)})"
-    pattern = re.compile(rf"\n{label}[\t,;|]" if label_first else rf"[\t,;|]{label}(?:[\t,;|][^\s]*)?\n")
-    for index, row in enumerate(rows):
-        if "\n" in row["text"] and pattern.search(row["text"]):
-            raise InputError(
-                f"{table.where(index)}: a quote that opens here runs over the rows below it;"
-                " if that really is one text, save the file as JSON Lines"
-            )
+    return with_labels(table, text_name, label_name)[1]

@@ -1,16 +1,18 @@
 """A labelled data set with its validation rows, and files of example sentences."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.data import columns
 from poison_jax.data.files import read_table
+from poison_jax.data.labelled import text_columns, text_rows, with_labels
 from poison_jax.data.limits import check_limit
 from poison_jax.data.names import BOOKKEEPING_NAMES
 from poison_jax.data.rows import Label, Row, Table
 from poison_jax.data.summary import left_out, log_taken
+from poison_jax.data.text_pairs import own_pair
 from poison_jax.runtime.errors import InputError
 
 MOST_LISTED = 100
@@ -66,21 +68,22 @@ def load_dataset(
     label_column: str | None = None,
     hold_out: bool = True,
     encoding: str | None = None,
+    pair_column: str | None = None,
 ) -> Dataset:
     """Reads a file or `tfds:NAME`. Without validation rows of its own, some are held out if `hold_out`."""
-    flags = text_column, label_column
+    flags = text_column, label_column, pair_column
 
     def read(path: Path, split: str) -> Table:
         return read_table(path, columns.header_names(*flags), encoding, flags=flags, split=split)
 
     tables = read_splits(train, validation, read, hold_out)
-    table, rows = columns.labelled(tables["train"], *flags)
+    table, rows = with_labels(tables["train"], *flags)
     dataset = Dataset(rows, [], False, _classes(table, rows), table)
     if not hold_out:
         return dataset
     if "validation" not in tables:
         return Dataset(*held_out(rows, table.source, "text"), True, dataset.labels, table)
-    return replace(dataset, validation=_relabelled(*columns.labelled(tables["validation"], *flags), dataset))
+    return replace(dataset, validation=_relabelled(*with_labels(tables["validation"], *flags), dataset))
 
 
 def _classes(table: Table, rows: Sequence[Row]) -> list[Label]:
@@ -102,6 +105,9 @@ def _classes(table: Table, rows: Sequence[Row]) -> list[Label]:
 
 def _relabelled(table: Table, rows: Sequence[Row], data: Dataset) -> list[Row]:
     """With the training file's labels. Where a file names its classes, the names say which is which."""
+    if rows[0].keys() != data.train[0].keys():
+        pairs, single = (table, data.table) if "text_pair" in rows[0] else (data.table, table)
+        raise InputError(f"{pairs.source} has sentence pairs, and {single.source} has single texts")
     names = {number: name for name, number in table.label_names.items() if data.label(name) is not None}
     meant = {y: data.label(names.get(y, y)) for y in {row["label"] for row in rows}}
     if unknown := [written for written, label in meant.items() if label is None]:
@@ -124,26 +130,41 @@ def held_out(rows: Sequence[Row], source: str, field: str) -> tuple[list[Row], l
     )
 
 
+def unlabelled(
+    tables: Mapping[str, Table], read: Callable[[Table], tuple[Table, list[Row]]], hold_out: bool, field: str
+) -> Dataset:
+    """`read` gives a table's rows, and the table of just their records. Rows are held out by `field`."""
+    table, rows = read(tables["train"])
+    if "validation" in tables:
+        return Dataset(rows, read(tables["validation"])[1], False, (), table)
+    if hold_out:
+        return Dataset(*held_out(rows, table.source, field), True, (), table)
+    return Dataset(rows, [], False, (), table)
+
+
 def read_sentences(
     path: Path,
     text_column: str | None = None,
     label_column: str | None = None,
     labelled: bool = False,
     encoding: str | None = None,
+    pair_column: str | None = None,
 ) -> list[Row]:
-    """One sentence a line, or a table's text column. If `labelled`, a table's other column is the label."""
-    flags = text_column, label_column
+    """One sentence a line, or a table's texts. If `labelled`, a table's other column is the label.
+
+    With `pair_column` the file must hold pairs, under that name or a usual one.
+    """
+    flags = text_column, label_column, pair_column
     table = read_table(path, columns.header_names(*flags), encoding, flags=flags, or_lines=True)
+    text_name, label_name = columns.flags_that_apply(table, text_column, label_column)
+    text_name, pair_name = own_pair(table, text_column, pair_column) if pair_column else (text_name, None)
     if len(table.columns) == 1:
-        text = columns.only_column(table)
+        fields = {"text": columns.only_column(table)}
     else:
-        # The flags describe the training file, whose columns this one need not have.
-        known = {name.casefold() for name in table.columns} | set(map(str, range(1, len(table.columns) + 1)))
-        text_name, label_name = (n if n and n.casefold() in known else None for n in flags)
-        text = columns.text_column(table, text_name, label_name, labelled=True)
-        others = {name.casefold() for column, name in enumerate(table.columns) if column != text}
-        if labelled and (label_name or not others <= {"", *BOOKKEEPING_NAMES}):
-            return columns.labelled_rows(table, text_name, label_name)
-    sentences = columns.texts(table, text)
-    log_taken(table, {"text": text})
-    return [{"text": sentence} for sentence in sentences]
+        fields = text_columns(table, text_name, label_name, pair_name)
+        others = {name.casefold() for c, name in enumerate(table.columns) if c not in fields.values()}
+        if labelled and others and (label_name or not others <= {"", *BOOKKEEPING_NAMES}):
+            return with_labels(table, text_name, label_name, pair_name)[1]
+    rows = text_rows(table, fields)
+    log_taken(table, fields)
+    return rows

@@ -12,10 +12,10 @@ TEXT_NAMES = _names(
     " input prompt query feedback"
 )
 LABEL_NAMES = _names("label labels category class target sentiment intent topic")
-PAIR_NAMES = _names(
-    "sentence1 sentence2 sentence_1 sentence_2 sentence_a sentence_b question1 question2 premise hypothesis"
-    " text_pair text_b text2 text_2"
-)
+_FIRST_NAMES = _names("text premise sentence1 sentence_1 sentence_a question1 text_a text1 text_1")
+PAIR_NAMES = _names("text_pair hypothesis sentence2 sentence_2 sentence_b question2 text_b text2 text_2")
+"""Of a pair's second text."""
+PAIRS = list(zip(_FIRST_NAMES, PAIR_NAMES, strict=True))
 PROMPT_NAMES = _names("instruction prompt question query input inputs")
 ANSWER_NAMES = _names("output completion response answer chosen targets")
 CONVERSATION_NAMES = _names("messages conversations conversation")
@@ -47,4 +47,4 @@ AUTOMATIC_NAME = re.compile(r"(unnamed: |v|_c|col(umn)?[ _]?)\d+")
 def header_names(*given: str | None) -> set[str]:
     """The usual names of columns, and those that the user gave."""
     flagged = (name.casefold() for name in given if name and not name.isdigit())
-    return {*TEXT_NAMES, *LABEL_NAMES, *PAIR_NAMES, *OTHER_NAMES, *flagged}
+    return {*TEXT_NAMES, *LABEL_NAMES, *_FIRST_NAMES, *PAIR_NAMES, *OTHER_NAMES, *flagged}

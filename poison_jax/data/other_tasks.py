@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from poison_jax.data import cells, names
+from poison_jax.data.messages import holds_turns
 from poison_jax.data.rows import Table
 from poison_jax.runtime.errors import InputError
 
@@ -16,10 +17,13 @@ def refuse_other_tasks(table: Table, free: Collection[int], labelled: bool) -> N
     )
     alone = "to read one column alone, name it with --text-column"
     if pair and len(table.columns) > 1:
-        raise InputError(f"{table.source}: sentence pairs ({', '.join(pair)}) are not supported; {alone}")
+        raise InputError(
+            f"{table.source} holds sentence pairs ({', '.join(pair)}); a classifier reads both texts with"
+            f" --pair-column {pair[-1]}; {alone}"
+        )
     for name in talk:
-        if isinstance(table.records[0][written[name]], list) or '"role"' in _quoted(table, written[name]):
-            raise InputError(f"{table.source}: conversations ({name}) are not supported; {alone}")
+        if holds_turns(table.records[0][written[name]]):
+            raise InputError(f"{table.source} holds conversations ({name}); give --task chat, or {alone}")
     if not (prompts and answers):
         return
     said = table.cells(written[answers[0]])
@@ -32,10 +36,6 @@ def refuse_other_tasks(table: Table, free: Collection[int], labelled: bool) -> N
         return
     raise InputError(
         f"{table.source}: its rows are prompts ({prompts[0]}) and answers ({answers[0]}), of which one"
-        f" would be dropped; {alone}, and with --task lm, --context-column gives what it replies to"
+        f" would be dropped; give --task chat, or to classify both together, --pair-column {answers[0]};"
+        f" {alone}, and with --task lm, --context-column gives what it replies to"
     )
-
-
-def _quoted(table: Table, column: int) -> str:
-    """The first cell, in which a CSV file holds a list as JSON or as Python prints it."""
-    return str(table.records[0][column]).replace("'", '"')

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from poison_jax.data import columns
-from poison_jax.data.dataset import Dataset, held_out, read_splits
+from poison_jax.data.dataset import Dataset, read_splits, unlabelled
 from poison_jax.data.exports import accepted
 from poison_jax.data.files import read_table
 from poison_jax.data.rows import Row, Table
@@ -55,11 +55,4 @@ def load_texts(
         return read_table(path, names, encoding, flags=flags, split=split, or_lines=True)
 
     tables = read_splits(train, validation, read, hold_out)
-    table, rows = _rows(tables["train"], *flags)
-    if "validation" in tables:
-        return Dataset(rows, _rows(tables["validation"], *flags)[1], False, (), table)
-    return (
-        Dataset(*held_out(rows, train, "text"), True, (), table)
-        if hold_out
-        else Dataset(rows, [], False, (), table)
-    )
+    return unlabelled(tables, lambda table: _rows(table, *flags), hold_out, "text")

@@ -66,7 +66,7 @@ def test_two_plausible_columns_need_the_flag(load, columns, role, meant):
 @pytest.mark.parametrize(
     ("columns", "cause"),
     [
-        ({"text": TEXTS, "text_pair": OTHERS, "label": LABELS}, "sentence pairs"),
+        ({"text": TEXTS, "hypothesis": OTHERS, "label": LABELS}, "--pair-column hypothesis"),
         ({"instruction": TEXTS, "input": [""] * 12, "output": OTHERS}, r"answers \(output\)"),
         ({"instruction": TEXTS, "response": OTHERS, "category": LABELS}, r"answers \(response\)"),
         ({"prompt": TEXTS, "completion": OTHERS}, r"answers \(completion\)"),

@@ -123,7 +123,7 @@ def test_flags_name_columns(read):
         ("a.csv", 'text,label\nfine,1\n"open,0\nok,1\nshut",0\n', "line 3: a quote that opens"),
         ("a.csv", "text,label\nfine,Good\nok,good\n", "line 3: the label 'good' is also written"),
         ("a.csv", "review,comment,label\na b,c d,1\n", "review, comment could each be the text"),
-        ("a.csv", "premise,hypothesis,label\na b,c d,1\n", "sentence pairs"),
+        ("a.csv", "text,hypothesis,label\na b,c d,1\n", "sentence pairs"),
         ("a.csv", "text\nfine\nok\n", "no label"),
         ("a.csv", "text,label\nfine,good\nok,good.\n", "line 3: the label 'good.' is also written"),
         ("a.csv", "text,label\na,1\nb,#DIV/0!\nc,0\n", "line 3: the label is '#DIV/0!'"),
