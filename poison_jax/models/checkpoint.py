@@ -1,8 +1,7 @@
-"""Finds a Hugging Face checkpoint and moves its safetensors into a model. Nothing is unpickled."""
+"""Finds a Hugging Face checkpoint and reads its safetensors. Nothing is unpickled."""
 
 import json
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,16 +19,21 @@ from huggingface_hub.utils import disable_progress_bars
 
 from poison_jax.runtime.errors import InputError
 
-SINGLE, INDEX = "model.safetensors", "model.safetensors.index.json"
+SINGLE = "model.safetensors"
+ADAPTER, ADAPTER_CONFIG, LABELS = "adapter_model.safetensors", "adapter_config.json", "labels.json"
 _TEXT_FILES = [
     "config.json",
+    "generation_config.json",
+    ADAPTER_CONFIG,
+    LABELS,
+    "chat_template.*",
+    "additional_chat_templates/*",
     "tokenizer*",
     "vocab.*",
     "merges.txt",
     "*tokens*.json",
     "*piece*.model",
 ]
-_WEIGHT_FILES = [SINGLE, INDEX, "model-*.safetensors"]
 _LOG_IN = "log in with `hf auth login`, or set HF_TOKEN"
 
 
@@ -73,16 +77,17 @@ def read_json(path: Path) -> dict[str, Any]:
         raise InputError(f"{path.parent} is not a usable model folder: {path.name}: {error}") from error
 
 
-def read_tensors(name: str, folder: Path) -> dict[str, np.ndarray]:
+def read_tensors(name: str, folder: Path, single: str = SINGLE) -> dict[str, np.ndarray]:
     """Every tensor of the single or sharded checkpoint that `locate` found, under its stored name."""
-    if not (folder / SINGLE).exists():
-        folder = _fetch(name, _WEIGHT_FILES)
-    if (folder / SINGLE).exists():
-        shards = [SINGLE]
-    elif (folder / INDEX).exists():
-        shards = sorted(set(read_json(folder / INDEX).get("weight_map", {}).values()))
+    index = f"{single}.index.json"
+    if not (folder / single).exists():
+        folder = _fetch(name, [single, index, f"{Path(single).stem}*-of-*.safetensors"])
+    if (folder / single).exists():
+        shards = [single]
+    elif (folder / index).exists():
+        shards = sorted(set(read_json(folder / index).get("weight_map", {}).values()))
     else:
-        raise InputError(f"{name} has no {SINGLE}; pickled .bin weights are never loaded")
+        raise InputError(f"{name} has no {single}; pickled .bin weights are never loaded")
     tensors: dict[str, np.ndarray] = {}
     for shard in shards:
         try:
@@ -90,20 +95,6 @@ def read_tensors(name: str, folder: Path) -> dict[str, np.ndarray]:
         except (OSError, safetensors.SafetensorError) as error:
             raise InputError(f"cannot read {folder / shard}: {error}") from error
     return tensors
-
-
-def rename(
-    tensors: Mapping[str, np.ndarray], table: Iterable[tuple[str, str | None]]
-) -> dict[str, np.ndarray]:
-    """Applies each (pattern, replacement) to every name in turn; a replacement of None drops it."""
-    renamed = dict(tensors)
-    for pattern, replacement in table:
-        renamed = {
-            re.sub(pattern, replacement or "", name): tensor
-            for name, tensor in renamed.items()
-            if replacement is not None or not re.search(pattern, name)
-        }
-    return renamed
 
 
 def check_complete(

@@ -1,17 +1,14 @@
 """NNX models whose weights are kept as a plain mapping of dotted names to arrays."""
 
-from collections.abc import Callable
 from typing import Any
 
 import jax
 from flax import nnx
 
 
-def abstract[M: nnx.Module](
-    build: Callable[[nnx.Rngs], M],
-) -> tuple[nnx.GraphDef[M], dict[str, tuple[int, ...]]]:
-    """A model's structure and the shape of each weight, without allocating any."""
-    graph, state = nnx.split(nnx.eval_shape(lambda: build(nnx.Rngs(0))))
+def structure[M: nnx.Module](module: M) -> tuple[nnx.GraphDef[M], dict[str, tuple[int, ...]]]:
+    """A model's graph, and the shape of each weight."""
+    graph, state = nnx.split(module)
     return graph, {".".join(map(str, path)): v.shape for path, v in nnx.to_flat_state(state)}
 
 

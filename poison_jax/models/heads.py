@@ -1,7 +1,7 @@
 """Whether a checkpoint's own head classifies whole texts, and which of its outputs is which label."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,21 +16,26 @@ _KINDS = {
     "regression": "a regression model",
 }
 # Early releases of transformers left the pretrained model's class in a classifier's config.
-_PLAIN = re.compile(r"(ForSequenceClassification|ForMaskedLM|ForPreTraining|(bert|berta)Model)$", re.I)
+_PLAIN = re.compile(r"(ForSequenceClassification|ForMaskedLM|ForPreTraining|(bert|berta|mpnet)Model)$", re.I)
 
 
-def other_kind(config: Mapping[str, Any], weights: Mapping[str, np.ndarray]) -> str | None:
-    """What the checkpoint is, unless it gives each text one of several classes. `weights` have our names."""
+def other_kind(
+    config: Mapping[str, Any], weights: Mapping[str, np.ndarray], stored: Collection[str]
+) -> str | None:
+    """What the checkpoint is, unless it gives each text one of several classes.
+
+    `weights` have our names, and `stored` are the checkpoint's own.
+    """
     classes = config.get("architectures") or []
     for pattern, kind in _KINDS.items():
         if re.search(pattern, f"{classes} {config.get('problem_type')}"):
             return kind
     if own := [name for name in classes if not _PLAIN.search(name)]:
         return f"a {own[0]}"
+    if "pooler.kernel" not in weights and "classifier.weight" in stored:
+        return "saved without its pooler" if "Sequence" in str(classes) else _KINDS["TokenClassification"]
     if "head.kernel" not in weights:
         return "an encoder alone"
-    if "pooler.kernel" not in weights:
-        return _KINDS["TokenClassification"]
     return _KINDS["regression"] if weights["head.kernel"].shape[-1] == 1 else None
 
 

@@ -1,18 +1,18 @@
-"""The blocks that every Transformer here is built from."""
+"""The parts that every Transformer here is built from. They hold only shapes until weights are bound."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import Literal
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 from jax import Array
-from jaxtyping import BFloat16, Bool, Float
+from jaxtyping import Float
 
-type KernelAxes = Literal["io", "oi"]
-"""Whether a kernel's inputs or its outputs come first."""
+from poison_jax.models.products import project
+from poison_jax.models.spec import Spec
+
+LORA_ALPHA = 8
 
 
 def gelu(x: Array) -> Array:
@@ -29,6 +29,7 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "gelu_new": gelu_tanh,
     "gelu_pytorch_tanh": gelu_tanh,
     "relu": jax.nn.relu,
+    "silu": jax.nn.silu,
     "tanh": jnp.tanh,
 }
 
@@ -51,94 +52,60 @@ class Dropout:
         return jnp.where(keep, x / (1 - rate), 0)
 
 
-def _product(subscripts: str, *factors: Array) -> Array:
-    rounded = (factor.astype(jnp.bfloat16) for factor in factors)
-    return jnp.einsum(subscripts, *rounded, preferred_element_type=jnp.float32)
+def _weight(*shape: int) -> nnx.Param[Array]:
+    return nnx.Param(jax.ShapeDtypeStruct(shape, jnp.float32))  # type: ignore[arg-type]
 
 
-def _columns(x: Float[Array, "rows columns"]) -> BFloat16[Array, "columns rows"]:
-    """`x.T`, as an array of its own. XLA on CPU folds a plain transpose into the product that follows,
-    and then multiplies in float32."""
-    x = x.astype(jnp.bfloat16)
-    return jax.lax.optimization_barrier(x).T[np.arange(x.shape[1])] if jax.default_backend() == "cpu" else x.T
+class Dense(nnx.Module):
+    """A linear layer, with a low-rank adapter (Hu et al. 2021) if it is given a rank."""
+
+    def __init__(self, inputs: int, outputs: int, bias: bool = False, rank: int = 0) -> None:
+        self.kernel, self.rank = _weight(inputs, outputs), rank
+        self.bias = _weight(outputs) if bias else None
+        if rank:
+            self.lora_a, self.lora_b = Dense(inputs, rank), Dense(rank, outputs)
+
+    def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
+        y = project(x, self.kernel[...])
+        if self.rank:
+            y += self.lora_b(self.lora_a(x) * (LORA_ALPHA / self.rank))
+        return y if self.bias is None else y + self.bias[...]
 
 
-@partial(jax.custom_vjp, nondiff_argnums=(0,))
-def _mixed_product(axes: KernelAxes, x: Float[Array, "rows inputs"], kernel: BFloat16[Array, "_ _"]) -> Array:
-    """bfloat16 factors and a float32 result, in both passes. Left to itself, JAX would multiply in
-    float32 on the way back. It has no second derivative, so it serves training only."""
-    return _product(f"ri,{axes}->ro", x, kernel)
+class Norm(nnx.Module):
+    def __init__(self, spec: Spec, width: int | None = None) -> None:
+        self.centres, self.epsilon = not spec.rms_norm, spec.epsilon
+        self.scale = _weight(width or spec.width)
+        self.bias = _weight(width or spec.width) if "norm" in spec.biases else None
+
+    def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
+        if self.centres:
+            x -= x.mean(-1, keepdims=True)
+        x *= jax.lax.rsqrt(jnp.square(x).mean(-1, keepdims=True) + self.epsilon) * self.scale[...]
+        return x if self.bias is None else x + self.bias[...]
 
 
-def _mixed_gradients(axes: KernelAxes, saved: tuple[Array, Array], upstream: Array) -> tuple[Array, Array]:
-    x, kernel = saved
-    of_kernel = _product("ir,ro->io", _columns(x), upstream)
-    of_kernel = of_kernel.astype(kernel.dtype) if axes == "io" else _columns(of_kernel)
-    return _product(f"ro,{axes}->ri", upstream, kernel), of_kernel
+class Table(nnx.Module):
+    def __init__(self, rows: int, width: int) -> None:
+        self.embedding = _weight(rows, width)
 
-
-_mixed_product.defvjp(lambda axes, *factors: (_mixed_product(axes, *factors), factors), _mixed_gradients)
-
-
-def project(
-    x: Float[Array, "*batch inputs"], kernel: Array, axes: KernelAxes = "io"
-) -> Float[Array, "*batch outputs"]:
-    """`x @ kernel` in the kernel's precision."""
-    # With one batch axis, XLA needs no transposed copy for the kernel's gradient.
-    rows = x.reshape(-1, x.shape[-1])
-    if kernel.dtype == jnp.bfloat16:
-        product = _mixed_product(axes, rows, kernel)
-    else:
-        product = rows @ (kernel if axes == "io" else kernel.T)
-    return product.reshape(*x.shape[:-1], -1)
-
-
-class Dense(nnx.Linear):
-    def __call__(self, x: Array) -> Array:  # type: ignore[override]
-        assert self.bias is not None
-        return project(x, self.kernel[...]) + self.bias[...]
-
-
-def layer_norm(width: int, epsilon: float, rngs: nnx.Rngs) -> nnx.LayerNorm:
-    return nnx.LayerNorm(width, epsilon=epsilon, use_fast_variance=False, rngs=rngs)
-
-
-def look_up(table: nnx.Embed, indices: Array | np.ndarray) -> Array:
-    # Calling an Embed would round float64 weights to float32.
-    return jnp.take(table.embedding[...], indices, axis=0)
-
-
-class Attention(nnx.Module):
-    """Multi-head attention in plain operations, since fused kernels have no second derivative."""
-
-    def __init__(self, width: int, heads: int, dropout: float, rngs: nnx.Rngs) -> None:
-        self.heads, self.dropout = heads, dropout
-        self.query = Dense(width, width, rngs=rngs)
-        self.key = Dense(width, width, rngs=rngs)
-        self.value = Dense(width, width, rngs=rngs)
-        self.output = Dense(width, width, rngs=rngs)
-
-    def __call__(
-        self,
-        x: Float[Array, "batch queries width"],
-        keys: Float[Array, "batch length width"],
-        values: Float[Array, "batch length width"],
-        visible: Bool[Array, "batch queries length"],
-        drop: Dropout,
-    ) -> Float[Array, "batch queries width"]:
-        """Attends from `x` to keys and values that `self.key` and `self.value` have projected."""
-        q, k, v = (a.reshape(*a.shape[:2], self.heads, -1) for a in (self.query(x), keys, values))
-        logits = jnp.einsum("bqhd,bkhd->bhqk", q * q.shape[-1] ** -0.5, k)
-        weights = jax.nn.softmax(jnp.where(visible[:, None], logits, -1e30))
-        mixed = jnp.einsum("bhqk,bkhd->bqhd", drop(weights, self.dropout), v)
-        return self.output(mixed.reshape(x.shape))
+    def __call__(self, indices: Array | np.ndarray) -> Array:
+        return jnp.take(self.embedding[...], indices, axis=0)
 
 
 class FeedForward(nnx.Module):
-    def __init__(self, width: int, hidden: int, activation: str, rngs: nnx.Rngs) -> None:
-        self.activation = activation
-        self.expand = Dense(width, hidden, rngs=rngs)
-        self.contract = Dense(hidden, width, rngs=rngs)
+    def __init__(self, spec: Spec) -> None:
+        self.spec, bias = spec, "feed_forward" in spec.biases
+        self.expand = Dense(spec.width, spec.hidden * (2 if spec.gated and spec.joined else 1), bias)
+        if spec.gated and not spec.joined:
+            self.gate = Dense(spec.width, spec.hidden, bias)
+        self.contract = Dense(spec.hidden, spec.width, bias)
 
-    def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
-        return self.contract(ACTIVATIONS[self.activation](self.expand(x)))
+    def __call__(self, x: Float[Array, "*batch width"], drop: Dropout) -> Float[Array, "*batch width"]:
+        activation, hidden = ACTIVATIONS[self.spec.activation], self.expand(x)
+        if self.spec.gated:
+            gate, hidden = jnp.split(hidden, 2, -1) if self.spec.joined else (self.gate(x), hidden)
+            hidden *= activation(gate)
+        else:
+            hidden = activation(hidden)
+        return self.contract(drop(hidden, self.spec.hidden_dropout))
