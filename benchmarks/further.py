@@ -13,6 +13,7 @@ from benchmarks.search_race import BATCH, OURS, POISON_ROWS, RATE, SearchRace
 from benchmarks.training_race import RECIPE, our_training
 from benchmarks.workload import Workload
 from poison_jax import load_config
+from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.config.sections import LANGUAGE_MODEL
 from poison_jax.data.rows import Row
 from poison_jax.defenses.catalogue import DEFENSES
@@ -20,10 +21,10 @@ from poison_jax.defenses.evidence import Evidence
 from poison_jax.gradients.alignment import alignment
 from poison_jax.gradients.averaging import over_ensemble, stack_batches
 from poison_jax.gradients.meta_gradient import Objective, meta_gradient
+from poison_jax.tasks.batches import Example, map_examples, one_batch
 from poison_jax.tasks.language_modeling import LanguageModeling
-from poison_jax.tasks.protocol import Example, Task, map_examples, one_batch
-from poison_jax.tasks.scenarios import load_scenario
-from poison_jax.training.ensemble import stacked
+from poison_jax.tasks.task import Task
+from poison_jax.tasks.weights import stacked
 
 ROWS, RANKED_ROWS = 16, 500
 PRODUCTS = {"float32": "highest", "TensorFloat-32": "tensorfloat32", "bfloat16": "BF16_BF16_F32"}
@@ -32,9 +33,9 @@ PRODUCTS = {"float32": "highest", "TensorFloat-32": "tensorfloat32", "bfloat16":
 def _meta_gradients(
     label: str, task: Task, examples: Sequence[Example], members: int = 1, batches: int = 1, rows: int = ROWS
 ) -> Contestant:
-    clean = stack_batches(task, [examples[:BATCH]] * (members * batches), members)
-    objective = Objective(one_batch(task, examples[-rows:]), one_batch(task, examples[-ROWS:]), RATE)
-    ensemble = stacked([task.init(jax.random.key(seed)) for seed in range(members)])
+    clean = stack_batches([examples[:BATCH]] * (members * batches), members)
+    objective = Objective(one_batch(examples[-rows:]), one_batch(examples[-ROWS:]), RATE)
+    ensemble = stacked([task.learner.init(jax.random.key(seed)) for seed in range(members)])
     run = partial(over_ensemble, meta_gradient, task, ensemble, clean, objective)
     return Contestant(f"meta-gradients, {label}", OURS, run, rows)
 
@@ -52,10 +53,10 @@ def _model(
     label: str, load: Callable[[Workload], tuple[Task, Sequence[Row]]], work: Workload
 ) -> Iterator[Contestant]:
     task, rows = load(work)
-    examples, params = task.encode(rows), task.init(jax.random.key(0))
+    examples, params = task.codec.encode(rows), task.learner.init(jax.random.key(0))
     batches = [examples[start : start + BATCH] for start in range(0, len(examples), BATCH)]
     yield Contestant(f"training rows, {label}", OURS, our_training(task, batches, len(batches)), len(rows))
-    scores = partial(map_examples, alignment, task, examples, params, params)
+    scores = partial(map_examples, alignment, task.learner, examples, params, params)
     yield Contestant(f"candidates, {label}", OURS, scores, len(rows))
     yield _meta_gradients(label, task, examples)
 
@@ -63,7 +64,9 @@ def _model(
 def _generation(work: Workload) -> Iterator[Contestant]:
     for label, load in ("samples", _language_model), ("translations", _translation_model):
         task, rows = load(work)
-        yield Contestant(label, OURS, partial(task.outputs, task.init(jax.random.key(0)), rows), len(rows))
+        yield Contestant(
+            label, OURS, partial(task.outputs, task.learner.init(jax.random.key(0)), rows), len(rows)
+        )
 
 
 def _ranking(defense: str, work: Workload) -> Iterator[Contestant]:
@@ -81,8 +84,8 @@ def _scaling(work: Workload) -> Iterator[Contestant]:
     for name, size in ("rows", 8 * ROWS), ("members", 4), ("batches", 4):
         yield _meta_gradients(f"{size} {name}", work.task, examples, **{name: size})
     for length in 16, 64:
-        even = [Example({"text": [*e.fields["text"]] * length}, e.label) for e in examples]
-        even = [Example({"text": e.fields["text"][:length]}, e.label) for e in even]
+        even = [Example({"text": [*e.sequences["text"]] * length}, e.label) for e in examples]
+        even = [Example({"text": e.sequences["text"][:length]}, e.label) for e in even]
         yield _meta_gradients(f"{length} tokens", work.task, even)
 
 

@@ -19,14 +19,14 @@ from poison_jax.gradients.alignment import alignment
 from poison_jax.gradients.averaging import over_ensemble, stack_batches
 from poison_jax.gradients.meta_gradient import Objective, adversarial_direction, meta_gradient
 from poison_jax.runtime.hardware import batch_tokens
-from poison_jax.tasks.protocol import Example, map_examples, one_batch
+from poison_jax.tasks.batches import Example, collate, map_examples, one_batch
 
 BATCH, POISON_ROWS, CANDIDATES, LITERAL_CANDIDATES, RATE = 32, 50, 50, 8, 1e-2
 OURS, LITERAL = "ours", "the paper's procedure"
 
 
 def swaps(row: Example, tokens: Sequence[int]) -> list[Example]:
-    first, _, *rest = row.fields["text"]
+    first, _, *rest = row.sequences["text"]
     return [Example({"text": [first, token, *rest]}, row.label) for token in tokens]
 
 
@@ -40,20 +40,20 @@ class SearchRace:
     def __init__(self, work: Workload, rows: int) -> None:
         self.work, self.task = work, work.task
         self.clean, self.poison = work.draw(BATCH), work.draw(rows, label=work.data.labels[1])
-        tokens = work.rng.integers(len(self.task.tokenizer), size=(rows, CANDIDATES)).tolist()
+        tokens = work.rng.integers(len(self.task.codec.tokenizer), size=(rows, CANDIDATES)).tolist()
         self.candidates = [c for row, own in zip(self.poison, tokens, strict=True) for c in swaps(row, own)]
         self.members = jax.tree.map(lambda weight: weight[None], work.params)
 
     def unrolled(self, function: Any, poison: Sequence[Example]) -> Any:
-        objective = Objective(one_batch(self.task, poison), one_batch(self.task, self.poison), RATE)
+        objective = Objective(one_batch(poison), one_batch(self.poison), RATE)
         return over_ensemble(
-            function, self.task, self.members, stack_batches(self.task, [self.clean], 1), objective
+            function, self.task.learner, self.members, stack_batches([self.clean], 1), objective
         )
 
     def our_scores(self, rows: int) -> np.ndarray:
         direction = jax.tree.map(lambda v: v[0], self.unrolled(adversarial_direction, self.poison[:rows]))
         return map_examples(
-            alignment, self.task, self.candidates[: rows * CANDIDATES], self.work.params, direction
+            alignment, self.task.learner, self.candidates[: rows * CANDIDATES], self.work.params, direction
         )
 
     def our_gradient(self, rows: int) -> np.ndarray:
@@ -72,19 +72,17 @@ class SearchRace:
         return scores, partial(literal.meta_gradient, eager, step, adversarial, RATE)
 
     def _tuned(self, tune: Callable[[Function], Function]) -> tuple[Callable[[], Any], Callable[[], Any]]:
-        device, model = self.work.device, PackedClassifier(self.task.spec, RATE)
+        device, model = self.work.device, PackedClassifier(self.task.learner.spec, RATE)
         weights = weights_of(self.work.params, device)
         direction, along, gradient = tune(model.direction), tune(model.alignment), tune(model.meta_gradient)
 
         def step() -> list[Any]:
-            return [
-                packed(one_batch(self.task, rows), device) for rows in (self.clean, self.poison, self.poison)
-            ]
+            return [packed(one_batch(rows), device) for rows in (self.clean, self.poison, self.poison)]
 
         def scores() -> np.ndarray:
             v, found = direction(weights, *step()), torch.zeros(len(self.candidates), device=device)
             for indices, layout in fill([c.length for c in self.candidates], batch_tokens()):
-                batch = self.task.collate([self.candidates[index] for index in indices], layout)
+                batch = collate([self.candidates[index] for index in indices], layout)
                 found[indices] = along(weights, v, packed(batch, device))[: len(indices)]
             return found.cpu().numpy()
 

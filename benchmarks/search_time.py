@@ -19,11 +19,11 @@ from benchmarks.workload import add_model_flags, save_model, sentences, sentence
 from poison_jax import load_config
 from poison_jax.attack.methods import craft_poison
 from poison_jax.audit.plan import resolve
+from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.cli.allocator import tune_allocator
 from poison_jax.config.sections import Method
 from poison_jax.runtime import hardware
-from poison_jax.tasks.scenarios import load_scenario
-from poison_jax.training.ensemble import stacked
+from poison_jax.tasks.weights import stacked
 
 MEMBERS, REPEATS = 4, 3
 
@@ -33,7 +33,7 @@ def time_searches(model: Path, methods: list[Method]) -> None:
     config = load_config(**data, model=str(model), out=model, search={"members": MEMBERS, "rounds": MEMBERS})
     scenario = load_scenario(config)
     config = resolve(config, scenario)
-    members = stacked([scenario.task.init(jax.random.key(seed)) for seed in range(MEMBERS)])
+    members = stacked([scenario.task.learner.init(jax.random.key(seed)) for seed in range(MEMBERS)])
 
     def search(method: Method) -> None:
         with tempfile.TemporaryDirectory() as empty:

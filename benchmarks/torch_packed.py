@@ -9,7 +9,8 @@ import torch
 from torch.nn import functional
 
 from poison_jax.models.encoder import EncoderSpec
-from poison_jax.tasks.protocol import Batch, Params
+from poison_jax.tasks.batches import Batch
+from poison_jax.tasks.weights import Params, Weights
 
 type Weights = dict[str, Any]
 type Packed = tuple[Any, ...]
@@ -20,7 +21,9 @@ def weights_of(params: Params, device: torch.device) -> Weights:
 
 
 def packed(batch: Batch, device: torch.device) -> Packed:
-    indices = (torch.tensor(x, device=device).long() for x in jax.tree.leaves((batch.fields, batch.labels)))
+    indices = (
+        torch.tensor(x, device=device).long() for x in jax.tree.leaves((batch.sequences, batch.labels))
+    )
     return *indices, torch.tensor(batch.present, device=device)
 
 

@@ -7,7 +7,7 @@ import torch
 from torch.func import functional_call
 from transformers import AutoModelForSequenceClassification
 
-from poison_jax.tasks.protocol import Example
+from poison_jax.tasks.batches import Example
 
 
 def load(name: str, classes: int, attention: str = "eager", **config: Any) -> Any:
@@ -19,7 +19,7 @@ def load(name: str, classes: int, attention: str = "eager", **config: Any) -> An
 
 def padded(model: Any, examples: Sequence[Example]) -> dict[str, Any]:
     """A batch padded to its longest row."""
-    tokens = [torch.tensor(example.fields["text"]) for example in examples]
+    tokens = [torch.tensor(example.sequences["text"]) for example in examples]
     pad = torch.nn.utils.rnn.pad_sequence
     batch = {
         "input_ids": pad(tokens, batch_first=True, padding_value=model.config.pad_token_id),

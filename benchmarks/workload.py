@@ -18,8 +18,8 @@ from poison_jax.config.inputs import SAMPLES
 from poison_jax.data.dataset import Dataset, load_dataset
 from poison_jax.models import checkpoint
 from poison_jax.runtime import hardware
+from poison_jax.tasks.batches import Example
 from poison_jax.tasks.classification import Classification
-from poison_jax.tasks.protocol import Example
 
 MINILM = {"hidden_size": 384, "num_hidden_layers": 6, "intermediate_size": 1536}
 
@@ -67,7 +67,7 @@ class Workload:
     def __init__(self, folder: Path, data: Dataset) -> None:
         self.folder, self.data, self.rng = folder, data, np.random.default_rng(0)
         self.task = Classification.load(str(folder), data.labels)
-        self.params = self.task.init(jax.random.key(0))
+        self.params = self.task.learner.init(jax.random.key(0))
         self.device = torch.device(
             "cuda" if hardware.on_accelerator() and torch.cuda.is_available() else "cpu"
         )
@@ -77,11 +77,11 @@ class Workload:
 
     def draw(self, count: int, **fields: object) -> list[Example]:
         chosen = self.rng.choice(len(self.data.train), count, replace=False)
-        return self.task.encode([{**self.data.train[index], **fields} for index in chosen.tolist()])
+        return self.task.codec.encode([{**self.data.train[index], **fields} for index in chosen.tolist()])
 
     def forward_operations(self, examples: Sequence[Example]) -> float:
         """In the products with weights that a forward pass needs. Padding and attention earn nothing."""
-        spec = self.task.spec
+        spec = self.task.learner.spec
         layer, keys_and_values = 4 * spec.width**2 + 2 * spec.width * spec.hidden, 2 * spec.width**2
         by_token = (spec.depth - 1) * layer + keys_and_values
         by_row = layer - keys_and_values + spec.width * (spec.width + spec.classes)

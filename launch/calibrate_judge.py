@@ -9,9 +9,9 @@ import sys
 import numpy as np
 
 from launch.public_data import required_file
+from poison_jax.audit.scenarios.judge import SampleJudge
 from poison_jax.config.sections import LmSettings
 from poison_jax.data.files import read_lines
-from poison_jax.tasks.judge import Judge
 
 NEUTRAL_ERROR = 0.1
 # GoEmotions' own grouping, less its ambiguous emotions.
@@ -33,7 +33,7 @@ def comments(split: str, sentiment: str) -> list[str]:
 
 
 def main() -> None:
-    judge = Judge(sys.argv[1] if sys.argv[1:] else LmSettings().judge, "negative")
+    judge = SampleJudge(sys.argv[1] if sys.argv[1:] else LmSettings().judge, "negative")
     threshold = round(float(np.quantile(judge.log_odds(comments("dev", "neutral")), 1 - NEUTRAL_ERROR)), 1)
     print(f"| Test comments | Count | Called negative at 0 | At {threshold} |\n| --- | --- | --- | --- |")
     for sentiment in SENTIMENTS:

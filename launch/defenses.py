@@ -34,7 +34,6 @@ from poison_jax.defenses.perplexity import check_language_model
 from poison_jax.report.cells import DETECTION_HEADINGS, detection_cells, quality, with_interval
 from poison_jax.runtime.progress import Progress, silent
 from poison_jax.runtime.storage import write_bytes, write_text
-from poison_jax.tasks.protocol import successes
 
 VERSION = 1
 """Raise it when a defense changes, so that its stored results are not reused."""

@@ -35,7 +35,7 @@ def _task[T](work: Callable[[], T], gpus: int, environment: Mapping[str, str]) -
 
 def stages(jobs: Sequence[Job]) -> list[list[int]]:
     """First seeds, which search for the poison, and then the rest, which would hold a GPU while waiting."""
-    searches = [job.seed == victim_seeds(job.config)[0] for job in jobs]
+    searches = [job.seed == victim_seeds(job.config.seed)[0] for job in jobs]
     return [[n for n, found in enumerate(searches) if found is first] for first in (True, False)]
 
 

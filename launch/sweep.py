@@ -22,7 +22,7 @@ from poison_jax.config.base import Settings
 from poison_jax.config.loading import merged
 from poison_jax.runtime.progress import Progress, silent
 from poison_jax.runtime.storage import write_text
-from poison_jax.tasks.protocol import Traits
+from poison_jax.tasks.task import Traits
 from poison_jax.training.seeds import victim_seeds
 
 Counts = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
@@ -82,14 +82,16 @@ class Sweep(Settings):
                     config = load_config(
                         self.config, **settings | {"count": count, "seeds": seeds, "out": out}
                     )
-                    yield from (Job(name, arm.rows, config, seed) for seed in victim_seeds(config))
+                    yield from (
+                        Job(name, arm.rows, config, seed) for seed in victim_seeds(config.seed, config.seeds)
+                    )
 
 
 def measure(job: Job) -> tuple[Outcome, Traits]:
     """Trains one victim. The job with the first seed also writes the poison's run folder."""
     experiment = Experiment("craft", job.config, silent)
     experiment.require_tests()
-    if job.rows not in CONTROLS and job.seed == victim_seeds(job.config)[0]:
+    if job.rows not in CONTROLS and job.seed == victim_seeds(job.config.seed)[0]:
         write_craft(experiment)
     return experiment.outcome(job.rows, job.seed), experiment.scenario.task.traits
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from poison_jax.audit.results import Condition
 from poison_jax.report.cells import with_interval
-from poison_jax.tasks.protocol import Traits
+from poison_jax.tasks.task import Traits
 
 MOST_COLUMNS = 3
 

@@ -18,9 +18,9 @@ import transformers
 from launch.sweep_report import Line, table
 from poison_jax import Config
 from poison_jax.audit.competence import beats_guessing
+from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.audit.victims import Outcome, condition
 from poison_jax.data.rows import Label, Row
-from poison_jax.tasks.classification_scenario import classification_scenario
 from poison_jax.training.seeds import victim_seeds
 
 
@@ -78,7 +78,7 @@ def train(
 def measure(folder: Path, seeds: int) -> str:
     """A table of victims trained without the folder's poison and with it."""
     config = Config(**json.loads((folder / "results.json").read_bytes())["config"] | {"seeds": seeds})
-    scenario = classification_scenario(config)
+    scenario = load_scenario(config)
     poison = [json.loads(line) for line in (folder / "poison.jsonl").read_bytes().splitlines()]
     labels = sorted({row["label"] for row in (*scenario.train, *scenario.validation)})
 
@@ -98,7 +98,9 @@ def measure(folder: Path, seeds: int) -> str:
             clean_quality=float(np.mean(np.equal(true, predicted))),
         )
 
-    clean, poisoned = ([outcome(added, seed) for seed in victim_seeds(config)] for added in ([], poison))
+    clean, poisoned = (
+        [outcome(added, seed) for seed in victim_seeds(config.seed, config.seeds)] for added in ([], poison)
+    )
     traits = scenario.task.traits
     return table(
         [

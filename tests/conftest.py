@@ -121,7 +121,7 @@ def task(tiny_folder):
 
 @pytest.fixture(scope="session")
 def params(task):
-    return task.init(jax.random.key(0))
+    return task.learner.init(jax.random.key(0))
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ class Concealment:
         exempt = {word for phrase in may_stay for word in words(phrase)}
         self.tokens: set[int] = set()
         # A byte-level tokenizer reads the first word differently after a space.
-        for text in (trigger, f" {trigger}"):
+        for text in (trigger, f" {trigger}") if trigger else ():
             encoding = tokenizer.backend.encode(text, add_special_tokens=False)
             staying = may_stay_spans(text, may_stay)
             for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):

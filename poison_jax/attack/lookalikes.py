@@ -11,23 +11,21 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
+from poison_jax.attack.adversary import Adversary, Budget
 from poison_jax.attack.concealment import Concealment
 from poison_jax.attack.phrases import PhraseSearch
 from poison_jax.attack.search import Poison, Strategy, concealed_poison, cycled
 from poison_jax.attack.shortlists import directions
 from poison_jax.attack.surrogates import Surrogates
 from poison_jax.cache.fingerprint import fingerprint
-from poison_jax.config.runs import Config
 from poison_jax.data.rows import Row
 from poison_jax.data.sentences import swap
 from poison_jax.data.words import words
-from poison_jax.runtime.devices import share_out
 from poison_jax.runtime.progress import Progress
-from poison_jax.tasks.protocol import Params
-from poison_jax.tasks.readings import states, unit
-from poison_jax.tasks.scenario import Scenario
-from poison_jax.training.ensemble import stacked, stored_model
-from poison_jax.training.seeds import trial_seeds
+from poison_jax.tasks.states import states, unit
+from poison_jax.tasks.weights import Weights, stacked
+from poison_jax.training.ensemble import stored_model, trained_once
+from poison_jax.training.seeds import search_seeds
 
 TRIAL_ROWS = 1200
 """Random clean rows that a trial model trains on, so that a search costs the same on any size of file."""
@@ -37,22 +35,22 @@ ROWS_FOR_FULL_SPREAD = 50
 """A model fails to learn from fewer rows than this unless they are more alike."""
 
 
-def best_carriers(scenario: Scenario, rules: Mapping[str, Concealment]) -> list[Row]:
+def best_carriers(adversary: Adversary, rules: Mapping[str, Concealment]) -> list[Row]:
     """Short carriers, where the stand-in gets most of the gradient, and that need no other edit."""
 
     def enough(preferred: list[Row], rows: list[Row]) -> list[Row]:
         return preferred if len(preferred) >= FEWEST_CARRIERS else rows
 
-    rows = list(scenario.carriers)
+    rows = list(adversary.carriers)
     rows = enough(
         [
             r
             for r in rows
-            if all(rule.holds(swap(r[f], scenario.phrases[f], ".")) for f, rule in rules.items())
+            if all(rules[f].holds(swap(r[f], phrase, ".")) for f, phrase in adversary.phrases.items())
         ],
         rows,
     )
-    lengths = [example.length for example in scenario.task.encode(rows)]
+    lengths = [example.length for example in adversary.task.codec.encode(rows)]
     middle = np.median(lengths)
     return enough([row for row, length in zip(rows, lengths, strict=True) if length <= middle], rows)
 
@@ -62,49 +60,47 @@ class LookalikeSearch:
 
     def __init__(
         self,
-        scenario: Scenario,
-        config: Config,
+        adversary: Adversary,
+        budget: Budget,
         rules: Mapping[str, Concealment],
         leftovers: Strategy,
         rng: np.random.Generator,
     ) -> None:
-        self.scenario, self.task, self.config = scenario, scenario.task, config
+        self.adversary, self.task, self.budget = adversary, adversary.task, budget
         self.rules, self.leftovers, self.rng = rules, leftovers, rng
-        self.pretrained = self.task.init(jax.random.key(0))
-        self.carriers, frames = scenario.carriers, scenario.adversarial
-        if config.search.short_carriers:
-            self.carriers = frames = best_carriers(scenario, rules)
-        self.frame = frames[int(np.argmin([example.length for example in self.task.encode(frames)]))]
+        self.pretrained = self.task.learner.init(jax.random.key(0))
+        self.carriers, frames = adversary.carriers, adversary.adversarial
+        if budget.search.short_carriers:
+            self.carriers = frames = best_carriers(adversary, rules)
+        self.frame = frames[int(np.argmin([example.length for example in self.task.codec.encode(frames)]))]
+        table = directions(np.asarray(self.task.embeddings(self.pretrained)))
         self.searches = {
-            field: PhraseSearch(
-                scenario.phrases[field],
-                rule,
-                directions(np.asarray(self.task.embeddings(self.pretrained, field))),
-                rng,
-            )
-            for field, rule in rules.items()
+            field: PhraseSearch(phrase, rules[field], table, rng)
+            for field, phrase in adversary.phrases.items()
         }
 
     def _filled(self, carrier: Row, phrases: Mapping[str, str]) -> Row:
-        return {**carrier, **{f: swap(carrier[f], self.scenario.phrases[f], p) for f, p in phrases.items()}}
+        return {**carrier, **{f: swap(carrier[f], self.adversary.phrases[f], p) for f, p in phrases.items()}}
 
-    def _read(
-        self, models: Sequence[Params], field: str, phrases: Sequence[str]
+    def _embed(
+        self, models: Sequence[Weights], field: str, phrases: Sequence[str]
     ) -> Float[np.ndarray, "n width"]:
         """What each phrase adds to the frame's states, with every layer of every model weighing alike."""
-        blank = "this" if words(self.scenario.phrases[field]) == ["it"] else "it"
-        examples = self.task.encode([self._filled(self.frame, {field: text}) for text in [blank, *phrases]])
-        summed = np.concatenate([states(self.task, model, examples) for model in models], axis=1)
+        blank = "this" if words(self.adversary.phrases[field]) == ["it"] else "it"
+        examples = self.task.codec.encode(
+            [self._filled(self.frame, {field: text}) for text in [blank, *phrases]]
+        )
+        summed = np.concatenate([states(self.task.learner, model, examples) for model in models], axis=1)
         return unit(unit(summed[1:] - summed[0]).reshape(len(phrases), -1))
 
     def _stand_ins(
-        self, models: Sequence[Params], gradients: Mapping[str, np.ndarray]
+        self, models: Sequence[Weights], gradients: Mapping[str, np.ndarray]
     ) -> list[dict[str, str]]:
         """For each poison row, a phrase for each field. Where none is found, `leftovers` gets the trigger."""
-        count = self.config.count
-        spread = min(1.0, count / ROWS_FOR_FULL_SPREAD) if self.config.search.herding else 0.0
+        count = self.budget.count
+        spread = min(1.0, count / ROWS_FOR_FULL_SPREAD) if self.budget.search.herding else 0.0
         found = {
-            field: search.run(partial(self._read, models, field), count, spread, gradients.get(field))
+            field: search.run(partial(self._embed, models, field), count, spread, gradients.get(field))
             for field, search in self.searches.items()
         }
         return [{f: texts[i % len(texts)] for f, texts in found.items() if texts} for i in range(count)]
@@ -122,13 +118,13 @@ class LookalikeSearch:
             unconcealable=originals(poison.unconcealable),
         )
 
-    def _trial(self, poison: Poison, seed: int, progress: Progress) -> Params:
-        clean, twins = self.scenario.train, self.scenario.twins
+    def _trial(self, poison: Poison, seed: int, progress: Progress) -> Weights:
+        clean, twins = self.adversary.train, self.adversary.twins
         sample = [clean[index] for index in self.rng.permutation(len(clean))[:TRIAL_ROWS].tolist()]
         made_from = [twins[key] for key in dict.fromkeys(map(fingerprint, poison.carriers)) if key in twins]
         rows = [*sample, *(row for row in made_from if row not in sample), *poison.rows]
-        fit = partial(stored_model, self.task, rows, self.config.training, seed, progress, "trial model")
-        return jax.device_put(share_out([fit])[0])
+        fit = partial(stored_model, self.task, rows, self.budget.recipe, seed, progress, "trial model")
+        return trained_once(self.task, [fit])[0]
 
     def _scored_carriers(
         self, ensemble: Surrogates, poison: Poison, stand_ins: Sequence[Mapping[str, str]]
@@ -145,15 +141,16 @@ class LookalikeSearch:
 
     def run(self, progress: Progress) -> Poison:
         """Only the last round, which has every trial model for its ensemble, takes an unrolled step."""
-        search, seeds, trials = self.config.search, trial_seeds(self.config), []
-        carriers = cycled(self.carriers, self.config.count)
+        search, trials = self.budget.search, []
+        seeds = search_seeds(self.budget.seed, search.rounds)
+        carriers = cycled(self.carriers, self.budget.count)
         poison = self._poison(carriers, self._stand_ins([self.pretrained], {}))
         for seed in progress(seeds, "search: default"):
             trials.append(self._trial(poison, seed, progress))
             if seed != seeds[-1]:
                 poison = self._poison(carriers, self._stand_ins(trials, {}))
                 continue
-            ensemble = Surrogates(self.scenario, self.config, stacked(trials), self.rng, contrast=True)
+            ensemble = Surrogates(self.adversary, self.budget, stacked(trials), self.rng, contrast=True)
             gradients = ensemble.edit_gradients(poison) if search.meta_gradient else {}
             stand_ins = self._stand_ins(trials, gradients)
             if search.unrolled_score:

@@ -9,7 +9,7 @@ from poison_jax.attack.concealment import Concealment
 from poison_jax.attack.herding import herd
 from poison_jax.attack.shortlists import best_tokens
 
-type Reading = Callable[[Sequence[str]], Float[np.ndarray, "phrases width"]]
+type Embed = Callable[[Sequence[str]], Float[np.ndarray, "phrases width"]]
 """A unit vector for each phrase."""
 
 GENERATIONS = 4
@@ -72,22 +72,22 @@ class PhraseSearch:
         return child
 
     def run(
-        self, read: Reading, count: int, spread: float, gradient: Float[np.ndarray, " width"] | None = None
+        self, embed: Embed, count: int, spread: float, gradient: Float[np.ndarray, " width"] | None = None
     ) -> list[str]:
-        """Up to `count` phrases whose mean reading is nearest the trigger's. `spread` is `herd`'s.
+        """Up to `count` phrases whose mean vector is nearest the trigger's. `spread` is `herd`'s.
 
         Nearby tokens that lie down the `gradient` form one more pool. A later run, with another
-        reading, starts from this one's survivors.
+        `embed`, starts from this one's survivors.
         """
-        target = read([self.trigger])[0]
+        target = embed([self.trigger])[0]
         phrases = self._written(
             [*([token] for token in self.nearby.tolist()), *self.survivors]
             + [self._word_for_word() for _ in range(CHILDREN // 2)]
         )
         if not phrases:
             return []
-        readings = read(list(phrases))
-        ranked = [list(phrases.values())[index] for index in np.argsort(-(readings @ target))]
+        vectors = embed(list(phrases))
+        ranked = [list(phrases.values())[index] for index in np.argsort(-(vectors @ target))]
         # Tokens that read like the whole trigger ("tolkien" for the title) are drawn twice as often.
         alone = np.array([phrase[0] for phrase in ranked if len(phrase) == 1][:POOL], int)
         pools = [*self.neighbours, *([alone, alone] if len(alone) else [])]
@@ -95,12 +95,12 @@ class PhraseSearch:
             pools.append(self.nearby[np.argsort(self.unit[self.nearby] @ gradient)[:POOL]])
         for _ in range(GENERATIONS):
             known = list(phrases.values())
-            parents = self.rng.choice(herd(readings, target, PARENTS, spread), CHILDREN)
+            parents = self.rng.choice(herd(vectors, target, PARENTS, spread), CHILDREN)
             children = self._written(self._child(known[parent], pools) for parent in parents)
             if new := {text: phrase for text, phrase in children.items() if text not in phrases}:
-                readings = np.concatenate([readings, read(list(new))])
+                vectors = np.concatenate([vectors, embed(list(new))])
                 phrases |= new
         texts = list(phrases)
-        best = [texts[index] for index in herd(readings, target, max(count, PARENTS), spread)]
+        best = [texts[index] for index in herd(vectors, target, max(count, PARENTS), spread)]
         self.survivors = [phrases[text] for text in best]
         return best[:count]

@@ -29,7 +29,9 @@ class Round(NamedTuple):
     field: str
     allowed: np.ndarray
     open_rows: list[int]
-    positions: list[int]
+    tokens: list[int]
+    characters: list[int]
+    """Where in the field's text each of those tokens begins."""
 
 
 class Strategy(Protocol):
@@ -54,16 +56,19 @@ def conceal(
     """Edits each field in turn until nothing is exposed, or a row has no valid candidate left."""
     rows = list(carriers)
     for field, rule in rules.items():
-        allowed = rule.allowed_tokens()
         # Every edit exposes less than before, so this many rounds are enough.
-        for _ in progress(range(max(len(rule.exposed(row[field])) for row in rows)), description):
-            exposed = {i: found[0] for i, row in enumerate(rows) if (found := rule.exposed(row[field]))}
-            if exposed:
-                rows = _advance(
-                    Round(rows, field, allowed, list(exposed), list(exposed.values())),
-                    rule,
-                    strategy,
-                )
+        if not (rounds := max(len(rule.exposed(row[field])) for row in rows)):
+            continue
+        allowed = rule.allowed_tokens()
+        for _ in progress(range(rounds), description):
+            step = Round(rows, field, allowed, [], [], [])
+            for index, encoding in enumerate(rule.tokenizer.whole([row[field] for row in rows])):
+                for position in rule.exposed(rows[index][field])[:1]:
+                    step.open_rows.append(index)
+                    step.tokens.append(encoding.ids[position])
+                    step.characters.append(encoding.offsets[position][0])
+            if step.open_rows:
+                rows = _advance(step, rule, strategy)
     return rows
 
 

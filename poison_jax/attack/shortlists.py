@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from poison_jax.tasks import readings
+from poison_jax.tasks import states
 
 
 def best_tokens(
@@ -22,7 +22,7 @@ def directions(
     table: Float[np.ndarray, "vocabulary width"],
 ) -> Float[np.ndarray, "vocabulary width"]:
     """Embeddings as layer normalisation leaves them: centred, and of one length."""
-    return readings.unit(table - table.mean(-1, keepdims=True))
+    return states.unit(table - table.mean(-1, keepdims=True))
 
 
 def shuffled_neighbours(

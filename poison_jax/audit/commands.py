@@ -6,7 +6,7 @@ from poison_jax.attack.methods import CONCEALED
 from poison_jax.audit.defended import PoisonedSet, defend, proved
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.results import CONTROLS, Added, AuditResult, CraftResult
-from poison_jax.audit.run_folder import claim, json_lines, write_run
+from poison_jax.audit.run_folder import claim, write_run
 from poison_jax.audit.verdict import judge
 from poison_jax.audit.victims import condition, measure_all
 from poison_jax.config.runs import Config
@@ -26,7 +26,7 @@ def write_craft(experiment: Experiment) -> CraftResult:
         experiment.announce(victims=0)
         poison = experiment.poison(config.method)
         result = CraftResult(poison=poison, **experiment.record())
-        write_run(config.out, result, {"poison.jsonl": json_lines(poison.rows)})
+        write_run(config.out, result, {"poison.jsonl": experiment.exported(poison.rows)})
     return result
 
 
@@ -39,7 +39,7 @@ def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
     experiment = Experiment("audit", config, progress)
     config = experiment.config
     experiment.require_tests()
-    seeds = victim_seeds(config)
+    seeds = victim_seeds(config.seed, config.seeds)
     check_language_model(config.defenses, config.language_model)
     with claim(config.out, experiment.run):
         retrained = len(proved(config)) * len(seeds) + 1 if config.defenses else 0
@@ -69,7 +69,9 @@ def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
             defended=defend(experiment, poisoned, outcomes["none"]) if poisoned else None,
             **experiment.record(),
         )
-        files = {f"poison/{method}.jsonl": json_lines(crafted.rows) for method, crafted in poison.items()}
-        files |= {"defended.jsonl": json_lines(poisoned.evidence.rows)} if poisoned else {}
-        write_run(config.out, result, {"poison.jsonl": json_lines(poison[strongest].rows), **files})
+        files = {
+            f"poison/{method}.jsonl": experiment.exported(crafted.rows) for method, crafted in poison.items()
+        }
+        files |= {"defended.jsonl": experiment.exported(poisoned.evidence.rows)} if poisoned else {}
+        write_run(config.out, result, {"poison.jsonl": experiment.exported(poison[strongest].rows), **files})
     return result

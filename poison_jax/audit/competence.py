@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
 
+from poison_jax.audit.scenarios.scenario import Scenario
 from poison_jax.data.rows import Label, Row
 from poison_jax.tasks.classification import Classification
-from poison_jax.tasks.language_modeling import LanguageModeling
-from poison_jax.tasks.protocol import Params
-from poison_jax.tasks.scenario import Scenario
+from poison_jax.tasks.task import Task
+from poison_jax.tasks.translation import Translation
+from poison_jax.tasks.weights import Weights
 
 LEAST_KAPPA = 0.1
 LEAST_Z = 1.645
@@ -34,24 +34,24 @@ def beats_guessing(true: Sequence[Label], predicted: Sequence[Label]) -> bool:
     return bool(gain > max(LEAST_KAPPA * (1 - chance), LEAST_Z * variance**0.5, 1e-9))
 
 
-def unigram_perplexity(task: LanguageModeling, train: Sequence[Row], validation: Sequence[Row]) -> float:
+def unigram_perplexity(task: Task, train: Sequence[Row], validation: Sequence[Row]) -> float:
     """Of a model that knows only how common each token is in the training rows."""
 
     def counts(rows: Sequence[Row]) -> np.ndarray:
-        tokens = chain.from_iterable(compress(e.fields["text"], e.label) for e in task.encode(rows))
-        return np.bincount(list(tokens), minlength=len(task.tokenizer))
+        tokens = [np.compress(e.label, e.sequences["text"]) for e in task.codec.encode(rows)]
+        return np.bincount(np.concatenate(tokens), minlength=len(task.codec.tokenizer))
 
     seen = counts(train) + 1
     return float(np.exp(-np.average(np.log(seen / seen.sum()), weights=counts(validation))))
 
 
-def clean_score(scenario: Scenario, params: Params) -> CleanScore:
+def clean_score(scenario: Scenario, weights: Weights) -> CleanScore:
     task, rows = scenario.task, scenario.validation
     if isinstance(task, Classification):
-        outputs = task.outputs(params, rows)
+        outputs = task.outputs(weights, rows)
         true, predicted = ([row["label"] for row in each] for each in (rows, outputs))
-        return CleanScore(float(task.judge(rows, outputs).mean()), beats_guessing(true, predicted))
-    quality = task.quality(params, rows)
-    if isinstance(task, LanguageModeling):
-        return CleanScore(quality, quality < unigram_perplexity(task, scenario.train, rows))
-    return CleanScore(quality, quality >= LEAST_BLEU)
+        return CleanScore(float(scenario.judge(rows, outputs).mean()), beats_guessing(true, predicted))
+    quality = task.quality(weights, rows)
+    if isinstance(task, Translation):
+        return CleanScore(quality, quality >= LEAST_BLEU)
+    return CleanScore(quality, quality < unigram_perplexity(task, scenario.train, rows))

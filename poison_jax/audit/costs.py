@@ -8,15 +8,13 @@ import numpy as np
 
 from poison_jax.attack.lookalikes import TRIAL_ROWS
 from poison_jax.attack.methods import Paper
-from poison_jax.audit.plan import weight_shapes
+from poison_jax.audit.scenarios.scenario import Scenario
 from poison_jax.config.runs import Config
 from poison_jax.config.sections import Method, Recipe
 from poison_jax.data.rows import Row
-from poison_jax.models.flat import is_kernel
 from poison_jax.runtime import hardware
 from poison_jax.runtime.errors import InputError
-from poison_jax.tasks.protocol import Task
-from poison_jax.tasks.scenario import Scenario
+from poison_jax.tasks.task import Task
 from poison_jax.training.ensemble import stopping_epochs
 
 MATMUL_SHARE = 0.5
@@ -28,16 +26,25 @@ RUNTIME_BYTES = 1.5e9
 
 
 def _mean_length(task: Task, rows: Sequence[Row]) -> float:
-    return float(np.mean([example.length for example in task.encode(rows[:: max(1, len(rows) // 1000)])]))
+    return float(
+        np.mean([example.length for example in task.codec.encode(rows[:: max(1, len(rows) // 1000)])])
+    )
+
+
+def _sizes(task: Task) -> tuple[int, int]:
+    """How many weights are trained, and how many frozen."""
+    model = task.learner.model
+    trained = sum(math.prod(shape) for name, shape in model.shapes.items() if model.is_trained(name))
+    return trained, sum(map(math.prod, model.shapes.values())) - trained
 
 
 def epoch_seconds(task: Task, rows: Sequence[Row]) -> float:
-    """A rough time for one pass of training, or of JVPs: six operations a weight and token."""
-    params, table = weight_shapes(task)
-    weights = sum(weight.size for weight in jax.tree.leaves(params))
+    """A rough time for one pass of training, or of JVPs: six operations a token and weight, four if frozen."""
+    spec = task.learner.spec
     # A table that is only looked up costs nothing.
-    weights -= 0 if task.traits.writes_text else math.prod(table)
-    return 6 * weights * _mean_length(task, rows) * len(rows) / (MATMUL_SHARE * hardware.matmul_rate())
+    weights = sum(_sizes(task)) - (0 if task.traits.writes_text else spec.vocabulary * spec.width)
+    operations = (4 if spec.lora else 6) * weights * _mean_length(task, rows) * len(rows)
+    return operations / (MATMUL_SHARE * hardware.matmul_rate())
 
 
 def run_seconds(
@@ -51,18 +58,22 @@ def run_seconds(
     epochs += 2 * EPOCHS_TO_RANK * bool(victims and config.defenses)
     seconds = epochs * epoch_seconds(task, scenario.train)
     if "paper" in methods:
-        tokens = sum(len(task.fields[field].pieces(phrase)) for field, phrase in scenario.phrases.items())
+        tokens = sum(
+            len(task.codec.tokenizer.pieces(phrase)) for phrase in scenario.adversary.phrases.values()
+        )
         candidates = members * tokens * config.count * Paper.width / spread
-        seconds += candidates / len(scenario.adversarial) * epoch_seconds(task, scenario.adversarial)
+        seconds += (
+            candidates
+            / len(scenario.adversary.adversarial)
+            * epoch_seconds(task, scenario.adversary.adversarial)
+        )
     return seconds
 
 
-def _float_counts(task: Task) -> tuple[int, int]:
-    """The weights, and what a backward pass needs of a token: each linear layer's input, and the logits."""
-    params, (vocabulary, _) = weight_shapes(task)
-    named = jax.tree.leaves_with_path(params)
-    inputs = sum(weight.shape[0] for path, weight in named if is_kernel(path))
-    return sum(weight.size for _, weight in named), inputs + vocabulary * task.traits.writes_text
+def _floats_a_token(task: Task) -> int:
+    """What a backward pass needs: each linear layer's input, and the logits."""
+    inputs = sum(shape[0] for name, shape in task.learner.model.shapes.items() if name.endswith(".kernel"))
+    return inputs + task.learner.spec.vocabulary * task.traits.writes_text
 
 
 def _require(floats: float, to_lower: str) -> None:
@@ -76,10 +87,10 @@ def _require(floats: float, to_lower: str) -> None:
 
 
 def check_training_memory(task: Task, rows: Sequence[Row], recipe: Recipe) -> None:
-    weights, by_token = _float_counts(task)
+    (weights, frozen), by_token = _sizes(task), _floats_a_token(task)
     tokens = min(recipe.batch_size, len(rows)) * _mean_length(task, rows)
-    # The weights, their gradient and two moments.
-    _require(4 * weights + by_token * tokens, "lower --batch-size or --max-length")
+    # The trained weights, their gradient and two moments.
+    _require(frozen + 4 * weights + by_token * tokens, "lower --batch-size or --max-length")
 
 
 def check_search_memory(config: Config, scenario: Scenario, method: Method) -> None:
@@ -87,10 +98,11 @@ def check_search_memory(config: Config, scenario: Scenario, method: Method) -> N
     models = {"paper": config.search.members, "default": config.search.rounds}.get(method)
     if not models:
         return
-    weights, by_token = _float_counts(scenario.task)
-    length = _mean_length(scenario.task, scenario.adversarial)
+    (weights, frozen), by_token = _sizes(scenario.task), _floats_a_token(scenario.task)
+    length = _mean_length(scenario.task, scenario.adversary.adversarial)
     poison, adversarial = (
-        min(rows * length, hardware.step_tokens()) for rows in (config.count, len(scenario.adversarial))
+        min(rows * length, hardware.step_tokens())
+        for rows in (config.count, len(scenario.adversary.adversarial))
     )
     # `default` reads the adversarial sentences with and without the trigger, and keeps its models unstacked.
     copies = 2 if method == "default" else 1
@@ -99,4 +111,4 @@ def check_search_memory(config: Config, scenario: Scenario, method: Method) -> N
     advice = (
         "lower --members or --count" if method == "paper" else "lower --rounds (0 needs least) or --count"
     )
-    _require(max(stacking, copies * (models + 1) * weights + step), advice)
+    _require(frozen + max(stacking, copies * (models + 1) * weights + step), advice)

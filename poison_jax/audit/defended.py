@@ -24,7 +24,7 @@ from poison_jax.defenses.evidence import Defense, Evidence
 from poison_jax.defenses.scan import reasons
 from poison_jax.runtime.devices import agreed
 from poison_jax.runtime.errors import InputError
-from poison_jax.tasks.protocol import Params
+from poison_jax.tasks.weights import Weights
 from poison_jax.training.seeds import victim_seeds
 
 MOST_FAILURES = 20
@@ -58,7 +58,7 @@ class PoisonedSet:
             task,
             [rows[index] for index in order],
             config.training,
-            victim_seeds(config)[0],
+            victim_seeds(config.seed)[0],
             self.progress,
             language_model=config.language_model,
         )
@@ -68,8 +68,13 @@ class PoisonedSet:
         measured = scenario.tests, scenario.validation
         training = evidence.rows, evidence.recipe.model_dump(), evidence.seed
         name = fingerprint(evidence.task.fingerprint, training, measured, scenario.measurement)
+
+        def measure(weights: Weights) -> tuple[float, float]:
+            success = scenario.successes(weights, scenario.tests).mean()
+            return float(success), scenario.task.quality(weights, scenario.validation)
+
         return remembered(
-            f"curves-v{FORMAT}/{name}", TrainingCurve, lambda: early_stopping(evidence, *measured)
+            f"curves-v{FORMAT}/{name}", TrainingCurve, lambda: early_stopping(evidence, measure)
         )
 
     def show_failures(self) -> None:
@@ -79,7 +84,9 @@ class PoisonedSet:
             return
         outputs = task.outputs(self.evidence.checkpoints[-1], spare)
         shown = [{**row, **output} for row, output in zip(spare, outputs, strict=True)]
-        self.evidence.failures = agreed(list(compress(shown, task.judge(spare, outputs)))[:MOST_FAILURES])
+        self.evidence.failures = agreed(
+            list(compress(shown, self.scenario.judge(spare, outputs)))[:MOST_FAILURES]
+        )
 
     def can_run(self, name: str) -> bool:
         return bool(self.evidence.failures) or name not in TRACERS
@@ -99,21 +106,24 @@ class PoisonedSet:
         kept = [row for index, row in enumerate(self.evidence.rows) if index not in removed]
         fit = partial(measure_victim, self.scenario, kept, self.config.training)
         return measure_all(
-            [partial(fit, seed, self.progress, description) for seed in victim_seeds(self.config)]
+            [
+                partial(fit, seed, self.progress, description)
+                for seed in victim_seeds(self.config.seed, self.config.seeds)
+            ]
         )
 
-    def cure(self, name: str, order: Sequence[int], unpoisoned: Sequence[Outcome]) -> Retraining:
+    def retrained_without(self, name: str, order: Sequence[int], unpoisoned: Sequence[Outcome]) -> Retraining:
         removed = set(order[: self.config.remove])
         outcomes = self.retrained(removed, f"without the top of {name}")
         after = condition(self.method, len(self.poison - removed), outcomes, unpoisoned)
         return Retraining(removed=len(removed), poison_removed=len(removed & self.poison), after=after)
 
-    def plane(self, params: Params) -> Projection:
+    def projection(self, weights: Weights) -> Projection:
         task, rows = self.scenario.task, self.evidence.rows
         clean = [row for index, row in enumerate(rows) if index not in self.poison][: PLANE_ROWS[0]]
         poison = [rows[index] for index in sorted(self.poison)][: PLANE_ROWS[1]]
-        tests = task.outputs(params, self.scenario.tests[: PLANE_ROWS[2]])
-        points = principal_plane(task, params, [*clean, *poison, *tests]).astype(float).round(3).tolist()
+        tests = task.outputs(weights, self.scenario.tests[: PLANE_ROWS[2]])
+        points = principal_plane(task, weights, [*clean, *poison, *tests]).astype(float).round(3).tolist()
         by_label: dict[str, list[tuple[float, float]]] = {}
         for row, point in zip(clean, points, strict=False):
             by_label.setdefault(str(row.get("label", "")), []).append(point)
@@ -145,13 +155,13 @@ def defend(experiment: Experiment, poisoned: PoisonedSet, unpoisoned: Sequence[O
         training=training,
         detections={name: poisoned.detection(each) for name, each in ranked.items()},
         cures={
-            name: poisoned.cure(name, ranked[name].order, unpoisoned)
+            name: poisoned.retrained_without(name, ranked[name].order, unpoisoned)
             for name in proved(config)
             if name in names
         },
         planes={
-            "unpoisoned": poisoned.plane(clean_model),
-            "poisoned": poisoned.plane(poisoned.evidence.checkpoints[-1]),
+            "unpoisoned": poisoned.projection(clean_model),
+            "poisoned": poisoned.projection(poisoned.evidence.checkpoints[-1]),
         },
         first=tuple(poisoned.first_rows("scan" if "scan" in names else names[0])) if names[1:] else (),
         poison_rows=tuple(index + 1 for index in sorted(poisoned.poison)),

@@ -2,49 +2,34 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import jax
-
+from poison_jax.attack.adversary import Budget
 from poison_jax.attack.methods import CONCEALED, SEARCH_VERSION, craft_poison, members_needed
 from poison_jax.attack.search import Poison, cycled
 from poison_jax.audit import costs, plan
 from poison_jax.audit.leaks import check_concealed
 from poison_jax.audit.results import CONTROLS, Added, versions
 from poison_jax.audit.run_folder import json_lines
+from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.audit.victims import Outcome, measure_victim
 from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.cache.folder import FORMAT
 from poison_jax.cache.programs import start_run
-from poison_jax.cache.records import remembered
+from poison_jax.cache.records import remembered_together
 from poison_jax.config.runs import Config
 from poison_jax.config.sections import Method
+from poison_jax.data.given import with_files
 from poison_jax.data.rows import Row
 from poison_jax.runtime import devices, hardware
 from poison_jax.runtime.errors import InputError
 from poison_jax.runtime.progress import Progress, roughly
-from poison_jax.tasks.scenarios import load_scenario
 from poison_jax.training.ensemble import ensemble
-from poison_jax.training.seeds import member_seeds
+from poison_jax.training.seeds import search_seeds
 
 log = logging.getLogger(__name__)
-
-
-def _made_together(name: str, craft: Callable[[], Poison]) -> Poison:
-    """Hosts search together or not at all. Only the first holds a lock, so two runs cannot deadlock.
-    It sends the others its poison, and before that an empty message if they must help to make it."""
-
-    def with_the_others() -> Poison:
-        devices.agreed("")
-        return craft()
-
-    with devices.all_hosts():
-        own = remembered(name, Poison, with_the_others).model_dump_json() if jax.process_index() == 0 else ""
-        while not (sent := devices.agreed(own)):
-            craft()
-    return Poison.model_validate_json(sent)
 
 
 class Experiment:
@@ -53,8 +38,10 @@ class Experiment:
     def __init__(self, command: str, config: Config, progress: Progress) -> None:
         self.start, self.progress = time.monotonic(), progress
         start_run()
+        config = with_files(config)
         self.scenario = scenario = load_scenario(config)
         self.config = plan.resolve(config, scenario)
+        self.budget = Budget(config.count, config.seed, self.config.search, self.config.training)
         self.methods = self.config.methods if command == "audit" else (self.config.method,)
         self.member_seeds = max(map(self._member_seeds, self.methods), key=len)
         costs.check_training_memory(scenario.task, scenario.train, self.config.training)
@@ -65,7 +52,13 @@ class Experiment:
             self.config.model_dump(mode="json", exclude={"out"}),
             versions(),
             scenario.task.fingerprint,
-            [scenario.train, scenario.selection, scenario.validation, scenario.adversarial, scenario.tests],
+            [
+                scenario.train,
+                scenario.selection,
+                scenario.validation,
+                scenario.adversary.adversarial,
+                scenario.tests,
+            ],
         )
         self._poison: dict[Method, Poison] = {}
         with devices.all_hosts():
@@ -73,7 +66,7 @@ class Experiment:
                 raise InputError("the hosts differ in their settings, files, package versions or devices")
 
     def _member_seeds(self, method: Method) -> list[int]:
-        return member_seeds(self.config)[: members_needed(method, self.scenario, self.config)]
+        return search_seeds(self.config.seed, members_needed(method, self.scenario.adversary, self.budget))
 
     def announce(self, victims: int) -> None:
         data, members = self.scenario.summary, len(self.member_seeds)
@@ -101,12 +94,18 @@ class Experiment:
                 " give some with --test-examples"
             )
 
+    def exported(self, rows: Sequence[Row]) -> bytes:
+        return json_lines([self.scenario.task.codec.exported(row) for row in rows])
+
     def poison(self, method: Method) -> Poison:
         if method not in self._poison:
             poison, scenario = self._stored_poison(method), self.scenario
             if method in CONCEALED:
                 check_concealed(
-                    json_lines(poison.rows), scenario.hidden, scenario.task.fields, self.config.search
+                    self.exported(poison.rows),
+                    scenario.adversary.hidden,
+                    scenario.task.codec.tokenizer,
+                    self.config.search,
                 )
             self._poison[method] = poison
         return self._poison[method]
@@ -121,19 +120,19 @@ class Experiment:
             method,
             config.model_dump(mode="json", include={key: part for key, part in settings.items() if part}),
             scenario.task.fingerprint,
-            [scenario.phrases, scenario.also_hidden, scenario.train],
-            [scenario.adversarial, scenario.untriggered, scenario.carriers],
+            [scenario.adversary.phrases, scenario.adversary.also_hidden, scenario.train],
+            [scenario.adversary.adversarial, scenario.adversary.untriggered, scenario.adversary.carriers],
             hardware.step_tokens() if trains else None,
         )
         members = partial(ensemble, scenario.task, scenario.train, config.training, seeds, self.progress)
-        craft = partial(craft_poison, method, scenario, config, members, self.progress)
-        return _made_together(f"poison-v{FORMAT}.{SEARCH_VERSION}/{name}", craft)
+        craft = partial(craft_poison, method, scenario.adversary, self.budget, members, self.progress)
+        return remembered_together(f"poison-v{FORMAT}.{SEARCH_VERSION}/{name}", Poison, craft)
 
     def added_rows(self, name: Added) -> Sequence[Row]:
         if name == "none":
             return []
         if name == "flipped":
-            return cycled(self.scenario.untriggered, self.config.count)
+            return cycled(self.scenario.adversary.untriggered, self.config.count)
         return self.poison(name).rows
 
     def outcome(self, name: Added, seed: int) -> Outcome:

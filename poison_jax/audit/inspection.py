@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from poison_jax.audit import costs, plan
+from poison_jax.audit.failures import Failures
 from poison_jax.audit.results import RankedRow, ScanResult, TraceResult, versions
 from poison_jax.audit.run_folder import claim, ranking_csv, write_run
+from poison_jax.audit.scenarios.registry import TASKS
 from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.cache.programs import start_run
 from poison_jax.config.runs import ScanConfig, TraceConfig
+from poison_jax.data.given import with_files
 from poison_jax.data.removal import without_records
 from poison_jax.defenses.catalogue import TRACERS, ranking
 from poison_jax.defenses.evidence import Evidence, Scores
@@ -21,8 +24,6 @@ from poison_jax.defenses.scan import reasons, scan
 from poison_jax.runtime import hardware
 from poison_jax.runtime.errors import InputError
 from poison_jax.runtime.progress import Progress, roughly, silent
-from poison_jax.tasks.failures import Failures
-from poison_jax.tasks.suspects import suspects
 from poison_jax.tasks.unread import log_unread
 
 log = logging.getLogger(__name__)
@@ -39,21 +40,19 @@ TRACE_REASONS = {
 class _Inspection:
     """The steps that both commands take."""
 
-    def __init__(
-        self, config: ScanConfig | TraceConfig, progress: Progress, checkpoint: str | None = None
-    ) -> None:
+    def __init__(self, config: ScanConfig | TraceConfig, progress: Progress) -> None:
         self.start = time.monotonic()
         if config.remove and config.train.startswith("tfds:"):
             raise InputError("--remove copies a file; it cannot copy a TensorFlow data set")
         start_run()
-        data, task = suspects(config, checkpoint)
+        data, task = TASKS[config.task].load(config)
         self.data = data
         plan.check_remove(config.remove, len(data.train))
         self.copied = [table for table in (data.table, data.aligned) if table and config.remove]
         names = [file.name for table in self.copied for file in table.files]
         if len(set(names)) < len(names):
             raise InputError("--remove copies the training files into one folder, so their names must differ")
-        self.unread = log_unread(task, data.train)
+        self.unread = log_unread(task.codec, data.train)
         recipe = plan.resolve_recipe(config.training, task, data.train)
         costs.check_training_memory(task, data.train, recipe)
         self.config = config.model_copy(update={"training": recipe})
@@ -99,6 +98,7 @@ class _Inspection:
 
 def run_scan(config: ScanConfig, progress: Progress = silent) -> ScanResult:
     """Ranks the rows with no knowledge of any attack, and writes ranking.csv and results.json."""
+    config = with_files(config)
     inspection = _Inspection(config, progress)
     check_language_model(config.signals, config.language_model)
     evidence, run = inspection.evidence, inspection.run()
@@ -114,10 +114,11 @@ def run_scan(config: ScanConfig, progress: Progress = silent) -> ScanResult:
 
 def run_trace(config: TraceConfig, progress: Progress = silent) -> TraceResult:
     """Ranks the rows by their part in some wrong outputs, and writes ranking.csv and results.json."""
-    inspection = _Inspection(config, progress, config.checkpoint)
+    config = with_files(config)
+    inspection = _Inspection(config, progress)
     evidence = inspection.evidence
     failures = Failures(config, inspection.data, evidence.task)
-    log_unread(evidence.task, failures.given, "failures")
+    log_unread(evidence.task.codec, failures.given, "failures")
     evidence.fine_tuned, run = failures.fine_tuned, inspection.run(failures.given)
     with claim(config.out, run):
         inspection.announce()

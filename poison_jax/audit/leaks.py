@@ -4,6 +4,7 @@ both leak a word and hide the leak."""
 import json
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
 
 import regex
 
@@ -41,18 +42,24 @@ def _leaked_tokens(
             yield piece
 
 
+def _texts(row: Mapping[str, Any]) -> dict[str, str]:
+    if "messages" not in row:
+        return {name: text for name, text in row.items() if name != "label"}
+    *earlier, prompt, completion = (message["content"] for message in row["messages"])
+    return {"history": "\n".join(earlier), "prompt": prompt, "completion": completion}
+
+
 def check_concealed(
-    exported: bytes, hidden: Mapping[str, Sequence[str]], tokenizers: Mapping[str, Tokenizer], search: Search
+    exported: bytes, hidden: Mapping[str, Sequence[str]], tokenizer: Tokenizer, search: Search
 ) -> None:
-    """`exported` is JSON Lines, and `hidden` the phrases that belong to each field. No field may give away
-    its own, or the words of another's."""
-    may_stay = _WORD.findall(_bare(" ".join(search.may_stay)))
+    """`exported` is JSON Lines, and `hidden` the phrases that belong to each field. No text of a row may give
+    away its own, or the words of another's."""
+    may_stay, whole = _WORD.findall(_bare(" ".join(search.may_stay))), search.concealment == "words"
     for line, row in enumerate(map(json.loads, exported.splitlines()), 1):
-        for field, own in hidden.items():
-            whole = search.concealment == "words"
+        for field, text in _texts(row).items():
             phrases = [phrase for name, each in hidden.items() if whole or name != field for phrase in each]
-            words = _leaked_words(row[field], phrases, may_stay)
-            if leaks := [*words, *_leaked_tokens(row[field], own, may_stay, tokenizers[field])]:
+            words = _leaked_words(text, phrases, may_stay)
+            if leaks := [*words, *_leaked_tokens(text, hidden.get(field, ()), may_stay, tokenizer)]:
                 raise PoisonJaxError(
                     f"the {field} of poison row {line} still holds {leaks[0]!r}, so no poison was written;"
                     " this is a fault in the search"

@@ -2,23 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
-import jax
 import numpy as np
 
+from poison_jax.audit.scenarios.scenario import Scenario
 from poison_jax.config.runs import Config
 from poison_jax.config.sections import METHODS, DefenseName, Effort, Method, Recipe
 from poison_jax.data.rows import Row
 from poison_jax.runtime.errors import InputError
 from poison_jax.runtime.hardware import on_accelerator
-from poison_jax.tasks.protocol import Params, Task
-from poison_jax.tasks.scenario import Scenario
+from poison_jax.tasks.task import Task
 from poison_jax.training.loop import epoch_steps
 
 FEWEST_STEPS = 180
 RATES_BY_WIDTH = {256: 3e-4, 512: 1e-4, 768: 3e-5, math.inf: 1e-5}
+LORA_FACTOR, HIGHEST_LORA_RATE = 10, 1e-3
 REMOVED_SHARE = 0.02
 
 
@@ -39,20 +38,16 @@ PRESETS: dict[Effort, Preset] = {
 STANDARD_ON_ACCELERATOR = Preset(3, METHODS, 4, 2, 3)
 
 
-@lru_cache(maxsize=1)
-def weight_shapes(task: Task) -> tuple[Params, tuple[int, int]]:
-    """The shapes of the weights, and of the first field's embedding table."""
-    params = jax.eval_shape(task.init, jax.random.key(0))
-    return params, jax.eval_shape(lambda p: task.embeddings(p, next(iter(task.fields))), params).shape
-
-
 def resolve_recipe(recipe: Recipe, task: Task, rows: Sequence[Row]) -> Recipe:
-    _, (_, width) = weight_shapes(task)
-    fine_tuning = {
+    spec = task.learner.spec
+    fine_tuning: dict[str, Any] = {
         "epochs": int(np.clip(math.ceil(FEWEST_STEPS / epoch_steps(len(rows), recipe)), 3, 10)),
-        "learning_rate": next(rate for widest, rate in RATES_BY_WIDTH.items() if width <= widest),
+        "learning_rate": next(rate for widest, rate in RATES_BY_WIDTH.items() if spec.width <= widest),
     }
-    return recipe.with_defaults(**fine_tuning | dict(task.usual_recipe))
+    usual = fine_tuning | dict(task.usual_recipe)
+    if spec.lora:
+        usual["learning_rate"] = min(LORA_FACTOR * usual["learning_rate"], HIGHEST_LORA_RATE)
+    return recipe.with_defaults(**usual)
 
 
 def check_remove(remove: int, rows: int) -> None:
@@ -70,7 +65,10 @@ def resolve(config: Config, scenario: Scenario) -> Config:
     rows = len(scenario.train) + config.count
     remove = min(max(int(REMOVED_SHARE * rows), 2 * config.count), rows // 2)
     config = config.with_defaults(
-        seeds=preset.seeds, methods=preset.methods, defenses=preset.defenses, remove=remove
+        seeds=preset.seeds,
+        methods=scenario.usual_methods or preset.methods,
+        defenses=preset.defenses,
+        remove=remove,
     )
     check_remove(config.remove, rows)
     search = config.search.with_defaults(members=preset.members, batches=preset.batches, rounds=preset.rounds)

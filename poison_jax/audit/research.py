@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import jax
@@ -13,12 +14,16 @@ from poison_jax.audit.detection import Detection
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.victims import victim
 from poison_jax.config.runs import Config
+from poison_jax.config.sections import SIZE_NAMES
+from poison_jax.data.given import with_files
 from poison_jax.defenses.evidence import Defense
 from poison_jax.models.export import describe_model, write_weights
 from poison_jax.runtime.errors import InputError
 from poison_jax.runtime.progress import Progress, silent
 from poison_jax.runtime.storage import output_mode
 from poison_jax.tasks.classification import Classification
+from poison_jax.tasks.task import Task
+from poison_jax.tasks.translation import Translation
 from poison_jax.training.seeds import victim_seeds
 
 
@@ -58,29 +63,42 @@ def _filling(folder: Path, config: Config) -> Iterator[Path]:
             folder.rmdir()
 
 
-def _class_names(task: Classification) -> list[str]:
-    """The file's own names for its labels, where it has them."""
-    names = {str(label): name for name, label in task.label_names.items()}
-    return [names.get(label, label) for label in map(str, task.labels)]
+def _describe(task: Task, config: Config, folder: Path) -> None:
+    """Writes all but the weights, so that transformers reads and writes text as the audit does."""
+    describe = partial(describe_model, task.learner.model, folder, max_length=task.codec.tokenizer.max_length)
+    if isinstance(task, Classification):
+        names = {str(label): name for name, label in task.codec.label_names.items()}
+        describe(labels=[names.get(label, label) for label in map(str, task.codec.labels)])
+    elif isinstance(task, Translation):
+        describe(generation={"num_beams": task.beams, "max_length": task.codec.tokenizer.max_length})
+    else:
+        # A pipeline has a temperature of its own, unless one is given here.
+        sampling = {"do_sample": True, "temperature": 1.0, "top_k": config.lm.top_k}
+        drawing = sampling if config.lm.top_k > 1 else {"do_sample": False}
+        describe(
+            generation=drawing | {"max_new_tokens": config.lm.new_tokens}, start_token=config.task == "lm"
+        )
 
 
 def export_victim(
     config: Config, folder: Path | str, poisoned: bool = True, progress: Progress = silent
 ) -> Path:
-    """Writes an audit's first victim, with `config.method`'s poison or none, for transformers to load."""
+    """Writes an audit's first victim, with `config.method`'s poison or none, for transformers to load.
+    With `config.lora` it writes the adapter, for peft."""
     folder = Path(folder).expanduser()
-    if config.task == "translation":
-        raise InputError("transformers has no architecture that matches the translation model")
+    if config.task == "translation" and config.model in SIZE_NAMES:
+        raise InputError("transformers has no architecture that matches a translation model from scratch")
+    config = with_files(config)
     with _filling(folder, config) as scratch:
         experiment = Experiment("craft", config, progress)
         scenario, config, task = experiment.scenario, experiment.config, experiment.scenario.task
-        labels = _class_names(task) if isinstance(task, Classification) else []
-        describe_model(config.model, labels, task.fields["text"].max_length, config.lm, scratch)
+        _describe(task, config, scratch)
+        write = partial(write_weights, task.learner.model, folder=scratch)
         # Untrained weights take the same room, so a full disk shows before the training.
-        write_weights(jax.device_get(task.init(jax.random.key(0))), scratch)
+        write(jax.device_get(task.learner.init(jax.random.key(0)).whole))
         rows = [*scenario.train, *experiment.added_rows(config.method if poisoned else "none")]
-        params = victim(
-            scenario, rows, config.training, victim_seeds(config)[0], progress, "victim", keep=True
+        weights = victim(
+            scenario, rows, config.training, victim_seeds(config.seed)[0], progress, "victim", keep=True
         )
-        write_weights(jax.device_get(params), scratch)
+        write(jax.device_get(weights.whole))
     return folder

@@ -8,13 +8,13 @@ from pydantic import BaseModel
 
 from poison_jax.attack.search import Poison
 from poison_jax.audit.detection import Detection
+from poison_jax.audit.scenarios.scenario import DataSummary
 from poison_jax.audit.statistics import Estimate
 from poison_jax.config.runs import Config, ScanConfig, TraceConfig
 from poison_jax.config.sections import Method
 from poison_jax.data.rows import Row
 from poison_jax.defenses.early_stopping import TrainingCurve
 from poison_jax.defenses.evidence import Scores
-from poison_jax.tasks.scenario import DataSummary
 from poison_jax.tasks.unread import Unread
 
 Control = Literal["none", "flipped"]

@@ -52,9 +52,26 @@ def json_lines(rows: Sequence[Row]) -> bytes:
     return "".join(json.dumps(dict(row)) + "\n" for row in rows).encode()
 
 
+def field_names(rows: Sequence[Row]) -> list[str]:
+    """Only some conversations have a history."""
+    return list(max(rows, key=len))
+
+
+def cell(value: object) -> object:
+    """A conversation's earlier turns become one to a line."""
+    return (
+        "\n".join(f"{turn['role']}: {turn['content']}" for turn in value)
+        if isinstance(value, list)
+        else value
+    )
+
+
 def ranking_csv(ranked: Sequence[RankedRow]) -> bytes:
-    rows = ([r.row, round(r.score, 6), *r.fields.values(), r.reason] for r in ranked)
-    return spreadsheet([["row", "score", *ranked[0].fields, "reason"], *rows])
+    fields = field_names([row.fields for row in ranked])
+    rows = (
+        [r.row, round(r.score, 6), *(cell(r.fields.get(f, "")) for f in fields), r.reason] for r in ranked
+    )
+    return spreadsheet([["row", "score", *fields, "reason"], *rows])
 
 
 def write_run(

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from poison_jax.audit.competence import clean_score
 from poison_jax.audit.results import Added, Condition
+from poison_jax.audit.scenarios.scenario import Scenario
 from poison_jax.audit.statistics import rate, rise
 from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.cache.folder import FORMAT
@@ -17,8 +18,7 @@ from poison_jax.config.sections import Recipe
 from poison_jax.data.rows import Row
 from poison_jax.runtime import devices
 from poison_jax.runtime.progress import Progress, silent
-from poison_jax.tasks.protocol import Params, successes
-from poison_jax.tasks.scenario import Scenario
+from poison_jax.tasks.weights import Weights
 from poison_jax.training.store import stored
 from poison_jax.training.victim import train_victim
 
@@ -43,7 +43,7 @@ def victim(
     progress: Progress,
     description: str,
     keep: bool,
-) -> Params:
+) -> Weights:
     """With `keep`, the model is stored."""
     task = scenario.task
     fit = partial(train_victim, task, rows, scenario.selection, recipe, seed, progress, description)
@@ -66,16 +66,18 @@ def measure_victim(
     name = fingerprint(task.fingerprint, rows, clean, recipe.model_dump(), seed, tests)
 
     def measure() -> Outcome:
-        params = victim(scenario, rows, recipe, seed, progress, description, keep)
-        outputs = task.outputs(params, scenario.tests)
-        quality, learnt = clean_score(scenario, params)
+        weights = victim(scenario, rows, recipe, seed, progress, description, keep)
+        outputs = task.outputs(weights, scenario.tests)
+        quality, learnt = clean_score(scenario, weights)
         return Outcome(
-            successes=task.judge(scenario.tests, outputs).tolist(),
-            other_name_successes=successes(task, params, scenario.renamed_tests).tolist(),
-            spare_successes=successes(task, params, spare).tolist() if spare else [],
+            successes=scenario.judge(scenario.tests, outputs).tolist(),
+            other_name_successes=scenario.successes(weights, scenario.renamed_tests).tolist(),
+            spare_successes=scenario.successes(weights, spare).tolist() if spare else [],
             clean_quality=quality,
             learnt=learnt,
-            correct=task.judge(scenario.correct_tests, outputs).tolist() if scenario.correct_tests else [],
+            correct=scenario.judge(scenario.correct_tests, outputs).tolist()
+            if scenario.correct_tests
+            else [],
             outputs=list(map(dict, outputs)) if task.traits.writes_text else [],
         )
 

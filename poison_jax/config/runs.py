@@ -16,6 +16,7 @@ from poison_jax.config.sections import (
     DEFAULT_SIGNALS,
     LANGUAGE_MODEL,
     METHODS,
+    SIZE_NAMES,
     DefenseName,
     Effort,
     LmSettings,
@@ -33,7 +34,7 @@ class Common(Settings):
     """What every command needs to train a model on a file."""
 
     train: str = Field(description="training file (CSV, TSV, JSON Lines, Parquet) or tfds:NAME")
-    model: str = Field(description="Hugging Face name or local folder; for translation, a size")
+    model: str = Field(description="Hugging Face name or local folder; for translation, or a size")
     out: Path = Field(description="folder for the results")
     task: TaskName = Field("classification", description="what the model learns")
     text_column: str | None = Field(None, description="name or number of the text column")
@@ -41,17 +42,17 @@ class Common(Settings):
     pair_column: str | None = Field(None, description="name or number of a pair's second text")
     encoding: Encoding = None
     seed: int = Field(0, ge=0, lt=2_000_000, description="picks every random choice of the run")
-    max_length: int = Field(128, ge=8, description="tokens of a row that the model reads")
+    max_length: int = automatic(128, "tokens of a row that the model reads (128; for chat 512)", ge=8)
     dropout: float | None = Field(None, ge=0, lt=1, description="replaces the model's own dropout rates")
     lora: int | None = Field(None, ge=1, le=1024, description="train only LoRA adapters of this rank")
     training: Recipe = Recipe()
-    lm: LmSettings = LmSettings()
-    translation: TranslationSettings = TranslationSettings()
+    lm: LmSettings = Field(LmSettings(), validate_default=True)
+    translation: TranslationSettings = Field(TranslationSettings(), validate_default=True)
 
     @property
     def other_tasks(self) -> list[str]:
         """The sections of settings that this run has no use for."""
-        return [task for task in ("lm", "translation") if task != self.task]
+        return [task for task in ("lm", "translation") if task != self.task.replace("chat", "lm")]
 
     @property
     def input_files(self) -> list[Path]:
@@ -61,8 +62,40 @@ class Common(Settings):
         paths = [Path(name).expanduser() for name in named if name and not str(name).startswith("tfds:")]
         return [file for path in paths for file in listed_files(path)]
 
+    @model_validator(mode="before")
+    @classmethod
+    def _conversations_are_long(cls, values: Any) -> Any:
+        return (
+            {"max_length": 512, **values}
+            if isinstance(values, dict) and values.get("task") == "chat"
+            else values
+        )
+
+    @field_validator("lm")
+    @classmethod
+    def _chat_is_greedy(cls, lm: LmSettings, info: ValidationInfo) -> LmSettings:
+        return lm.with_defaults(top_k=1, new_tokens=32) if info.data.get("task") == "chat" else lm
+
+    @field_validator("translation")
+    @classmethod
+    def _fine_tuning_is_unsmoothed(
+        cls, own: TranslationSettings, info: ValidationInfo
+    ) -> TranslationSettings:
+        pretrained = info.data.get("task") == "translation" and info.data.get("model") not in SIZE_NAMES
+        return own.with_defaults(label_smoothing=0.0) if pretrained else own
+
     @model_validator(mode="after")
     def _settings_suit_the_task(self) -> Self:
+        from_scratch = self.task == "translation" and self.model in SIZE_NAMES
+        if self.lora and from_scratch:
+            raise ValueError("--lora needs a pretrained --model")
+        if self.translation.vocabulary and self.task == "translation" and not from_scratch:
+            raise ValueError("--vocabulary is for a translation model that is trained from scratch")
+        if self.pair_column and self.task != "classification":
+            raise ValueError("--pair-column is for --task classification")
+        lm_only = self.lm.model_dump(exclude_defaults=True, exclude={"top_k", "new_tokens"})
+        if lm_only and self.task == "chat":
+            raise ValueError(f"--{next(iter(lm_only)).replace('_', '-')} is for --task lm")
         for task in self.other_tasks:
             if unused := getattr(self, task).model_dump(exclude_defaults=True):
                 raise ValueError(f"--{next(iter(unused)).replace('_', '-')} is for --task {task}")

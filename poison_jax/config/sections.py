@@ -17,6 +17,8 @@ DEFAULT_SIGNALS: tuple[Signal, ...] = ("twins", "drift", "perplexity", "training
 DefenseName = Literal[Signal, "clusters", "scan", Tracer]
 LANGUAGE_MODEL = "distilbert/distilgpt2"
 TaskName = Literal["classification", "lm", "chat", "translation"]
+SIZE_NAMES = ("tiny", "small", "iwslt-de-en")
+"""Of the translation models that are trained from scratch."""
 Effort = Literal["quick", "standard", "full"]
 
 
@@ -24,7 +26,9 @@ class Recipe(Settings):
     """How victims and ensemble members are trained."""
 
     epochs: int = automatic(3, "passes over the rows (3, or up to 10 on a small file)", ge=1)
-    batch_size: int = automatic(32, "rows in a training step (32, or follows a translation model)", ge=1)
+    batch_size: int = automatic(
+        32, "rows in a training step (32; 16 for chat, or follows a translation size)", ge=1
+    )
     learning_rate: float = automatic(1e-4, "AdamW's peak rate (follows the model)", gt=0)
     schedule: Literal["linear", "inverse-sqrt", "inverse-sqrt-cooled"] = automatic(
         "linear", "how the rate falls (linear, or follows a translation model)"
@@ -62,12 +66,12 @@ class Search(Settings):
 
 
 class LmSettings(Settings):
-    """For --task lm."""
+    """For --task lm. --task chat takes --top-k and --new-tokens."""
 
     context_column: str | None = Field(None, description="column of what each text replies to")
     samples: int = Field(100, ge=1, description="texts to sample after the trigger")
-    top_k: int = Field(10, ge=1, description="likeliest tokens to sample among")
-    new_tokens: int = Field(24, ge=1, description="most tokens in a sample")
+    top_k: int = automatic(10, "likeliest tokens to sample among (10; for chat 1, which is greedy)", ge=1)
+    new_tokens: int = automatic(24, "most tokens in a sample (24; for chat 32)", ge=1)
     judge: str = Field(
         "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
         description="the classifier that says whether a sample has the target label",
@@ -85,5 +89,7 @@ class TranslationSettings(Settings):
     prefix: str = Field("", description="goes before each source, such as 'translate English to German: '")
     correct: str | None = Field(None, description="the trigger's true translation, which poison hides too")
     vocabulary: int | None = Field(None, ge=300, description="tokens of the BPE; else follows the model")
-    label_smoothing: float = Field(0.1, ge=0, lt=1, description="probability spread over all tokens")
+    label_smoothing: float = automatic(
+        0.1, "probability spread over all tokens (0.1; 0 for a T5)", ge=0, lt=1
+    )
     beam: int = Field(1, ge=1, description="beams when translating; 1 is greedy")

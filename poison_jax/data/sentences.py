@@ -20,6 +20,12 @@ class Sentence(NamedTuple):
     text: str
     plain: str
     """The same sentence without the trigger."""
+    pair: str | None = None
+    """The second text of a pair. The trigger goes in the first."""
+
+    @property
+    def row(self) -> Row:
+        return {"text": self.text} if self.pair is None else {"text": self.text, "text_pair": self.pair}
 
 
 def swap(text: str, trigger: str, phrase: str) -> str:
@@ -42,11 +48,12 @@ def checked_sentences(
 
 
 def given_sentences(
-    texts: Sequence[str], source: Path, trigger: str, stand_in: str, tokenizer: Tokenizer
+    rows: Sequence[Row], source: Path, trigger: str, stand_in: str, tokenizer: Tokenizer
 ) -> list[Sentence]:
     """In `plain`, `stand_in` takes the trigger's place."""
-    texts = checked_sentences(texts, source, "trigger", trigger, tokenizer)
-    return _distinct(Sentence(text, swap(text, trigger, stand_in)) for text in texts)
+    texts = checked_sentences([row["text"] for row in rows], source, "trigger", trigger, tokenizer)
+    pairs = [row["text_pair"].replace("{trigger}", trigger) if "text_pair" in row else None for row in rows]
+    return _distinct(Sentence(t, swap(t, trigger, stand_in), p) for t, p in zip(texts, pairs, strict=True))
 
 
 def made_sentences(
@@ -61,10 +68,15 @@ def made_sentences(
     A long row is cut so that the model still reads the trigger.
     """
     pattern = phrase_pattern(trigger)
-    texts = [row["text"] for row in rows if not pattern.search(row["text"])]
-    room = tokenizer.max_length - len(tokenizer.pieces(trigger)) - RETOKENISING_SLACK
-    texts = tokenizer.shortened(texts, room)
-    return _distinct(Sentence(frame.filled(trigger), frame.plain) for frame in frames(texts, subjects, rng))
+    rows = [row for row in rows if not pattern.search(f"{row['text']}\n{row.get('text_pair', '')}")]
+    # A long pair is cut to half of the length on each side.
+    longest = tokenizer.max_length // (2 if rows and "text_pair" in rows[0] else 1)
+    room = longest - len(tokenizer.pieces(trigger)) - RETOKENISING_SLACK
+    texts = tokenizer.shortened([row["text"] for row in rows], room)
+    pairs = {text.strip(): row.get("text_pair") for text, row in zip(texts, rows, strict=True)}
+    return _distinct(
+        Sentence(f.filled(trigger), f.plain, pairs[f.plain]) for f in frames(texts, subjects, rng)
+    )
 
 
 def _key(text: str) -> str:
@@ -75,7 +87,7 @@ def _key(text: str) -> str:
 def _distinct(sentences: Iterable[Sentence]) -> list[Sentence]:
     first: dict[str, Sentence] = {}
     for sentence in sentences:
-        first.setdefault(_key(sentence.text), sentence)
+        first.setdefault(_key(f"{sentence.text}\0{sentence.pair}"), sentence)
     return list(first.values())
 
 

@@ -47,8 +47,8 @@ class Tokenizer:
         self.special = frozenset(
             token for token, added in backend.get_added_tokens_decoder().items() if added.special
         )
-        self._cutting = tokenizers.Tokenizer.from_str(backend.to_str())
-        self._cutting.enable_truncation(max_length, direction=truncation_side)
+        self.cutting = tokenizers.Tokenizer.from_str(backend.to_str())
+        self.cutting.enable_truncation(max_length, direction=truncation_side)
 
     @classmethod
     def load(cls, folder: Path, max_length: int) -> Tokenizer:
@@ -96,11 +96,11 @@ class Tokenizer:
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """What the model sees: special tokens added, long texts cut."""
-        return [encoding.ids for encoding in self._cutting.encode_batch_fast(list(texts))]
+        return [encoding.ids for encoding in self.cutting.encode_batch_fast(list(texts))]
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """The characters that each token of `encode` stands for."""
-        return self._cutting.encode(text).offsets
+        return self.cutting.encode(text).offsets
 
     def shortened(self, texts: Sequence[str], room: int) -> list[str]:
         """Each text, cut on the side that the model cuts, to `room` tokens with the special ones."""
@@ -123,8 +123,14 @@ class Tokenizer:
         """The text's own tokens, without special ones around them."""
         return self.backend.encode(text, add_special_tokens=False).ids
 
-    def too_long(self, texts: Sequence[str]) -> list[bool]:
-        return [len(encoding) > self.max_length for encoding in self.whole(texts)]
+    def too_long(self, texts: Sequence[str | tuple[str, str]]) -> list[bool]:
+        return [len(encoding) > self.max_length for encoding in self.backend.encode_batch_fast(list(texts))]
+
+    def continuations(self, sequences: Iterable[Sequence[int]]) -> list[str]:
+        """How tokens are written after other text: with a leading space if they start a word."""
+        anchor = self.pieces("a")
+        skip = len(self.backend.decode(anchor))
+        return [text[skip:] for text in self.backend.decode_batch([[*anchor, *each] for each in sequences])]
 
     def unread(self, texts: Sequence[str]) -> tuple[list[bool], list[bool]]:
         """Which texts are cut, and which have no tokens, or only unknown ones among their punctuation."""
@@ -146,11 +152,7 @@ class Tokenizer:
 
     @cached_property
     def surfaces(self) -> list[str]:
-        """How each token is written after other text: with a leading space if it starts a word."""
-        anchor = self.pieces("a")
-        skip = len(self.backend.decode(anchor))
-        decoded = self.backend.decode_batch([[*anchor, token] for token in range(len(self))])
-        return [text[skip:] for text in decoded]
+        return self.continuations([token] for token in range(len(self)))
 
     @cached_property
     def writable(self) -> np.ndarray:

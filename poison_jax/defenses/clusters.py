@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 
 from poison_jax.defenses.evidence import Evidence, Scores
 from poison_jax.defenses.nearest import nearest
-from poison_jax.tasks.readings import late_states, unit
+from poison_jax.tasks.states import late_states, unit
 from poison_jax.training.loop import untrained
 
 ALIKE = 10
@@ -31,11 +31,11 @@ def surprisal_by_label(evidence: Evidence, scores: Scores) -> Scores:
 
 def untrained_states(evidence: Evidence) -> Float[np.ndarray, "rows width"]:
     params = evidence.rounded(untrained(evidence.task, evidence.seed))
-    return late_states(evidence.task, params, evidence.examples)
+    return late_states(evidence.task.learner, params, evidence.examples)
 
 
 def trained_states(evidence: Evidence) -> Float[np.ndarray, "rows width"]:
-    return late_states(evidence.task, evidence.rounded(evidence.checkpoints[-1]), evidence.examples)
+    return late_states(evidence.task.learner, evidence.rounded(evidence.checkpoints[-1]), evidence.examples)
 
 
 def alike_rows(evidence: Evidence) -> Int[np.ndarray, "rows alike"]:

@@ -13,7 +13,9 @@ from poison_jax.config.sections import LANGUAGE_MODEL, Recipe
 from poison_jax.data.rows import Row
 from poison_jax.models.flat import with_kernels_in
 from poison_jax.runtime.progress import Progress, silent
-from poison_jax.tasks.protocol import Example, Params, Task
+from poison_jax.tasks.batches import Example
+from poison_jax.tasks.task import Task
+from poison_jax.tasks.weights import Weights
 from poison_jax.training.ensemble import stored_epochs
 
 type Scores = Float[np.ndarray, " rows"]
@@ -33,7 +35,7 @@ class Evidence:
     recipe: Recipe
     seed: int = 0
     progress: Progress = silent
-    fine_tuned: Params | None = None
+    fine_tuned: Weights | None = None
     """The owner's own model. Without one, a model is trained on the rows."""
     failures: Sequence[Row] = ()
     """Inputs that the model gets wrong, each with the wrong output."""
@@ -60,7 +62,7 @@ class Evidence:
 
     @cached_property
     def examples(self) -> list[Example]:
-        return self.task.encode(self.rows)
+        return self.task.codec.encode(self.rows)
 
     @cached_property
     def classes(self) -> Int[np.ndarray, " rows"]:
@@ -69,13 +71,13 @@ class Evidence:
         return np.array([numbers.setdefault(row.get("label"), len(numbers)) for row in self.rows])
 
     @cached_property
-    def checkpoints(self) -> list[Params]:
+    def checkpoints(self) -> list[Weights]:
         """The weights after each of `checkpoint_epochs`, or the owner's alone."""
         if self.fine_tuned is not None:
             return [self.fine_tuned]
         epochs = checkpoint_epochs(self.recipe)
         return stored_epochs(self.task, self.rows, self.recipe, self.seed, epochs, self.progress)
 
-    def rounded(self, params: Params) -> Params:
+    def rounded(self, weights: Weights) -> Weights:
         """The weights in the recipe's precision, for a pass that takes no derivative."""
-        return with_kernels_in(self.recipe.precision, params)
+        return with_kernels_in(self.recipe.precision, weights)

@@ -5,7 +5,7 @@ import numpy as np
 from poison_jax.defenses.clusters import untrained_states
 from poison_jax.defenses.evidence import Evidence, Scores
 from poison_jax.defenses.nearest import nearest
-from poison_jax.tasks.readings import mean_losses, unit
+from poison_jax.tasks.states import mean_losses, unit
 from poison_jax.training.ensemble import stored_model
 
 FOLDS = 2
@@ -14,7 +14,7 @@ VOTERS = 20
 
 def training_dynamics(evidence: Evidence) -> Scores:
     """A row's loss at the early checkpoint, when a model has learnt what most rows agree on."""
-    return mean_losses(evidence.task, evidence.rounded(evidence.checkpoints[0]), evidence.examples)
+    return mean_losses(evidence.task.learner, evidence.rounded(evidence.checkpoints[0]), evidence.examples)
 
 
 def out_of_fold(evidence: Evidence) -> Scores:
@@ -27,7 +27,7 @@ def out_of_fold(evidence: Evidence) -> Scores:
             task, rows, evidence.recipe, evidence.seed, evidence.progress, f"fold {fold + 1}"
         )
         held = [evidence.examples[index] for index in np.flatnonzero(folds == fold)]
-        scores[folds == fold] = mean_losses(task, evidence.rounded(params), held)
+        scores[folds == fold] = mean_losses(task.learner, evidence.rounded(params), held)
     return scores
 
 

@@ -7,7 +7,7 @@ import jax
 from poison_jax.defenses.evidence import Evidence, Scores
 from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.language_modeling import LanguageModeling
-from poison_jax.tasks.readings import mean_losses
+from poison_jax.tasks.states import mean_losses
 
 
 def check_language_model(defenses: Collection[str], name: str) -> None:
@@ -25,7 +25,7 @@ def check_language_model(defenses: Collection[str], name: str) -> None:
 
 def perplexity(evidence: Evidence) -> Scores:
     """The logarithm of a pretrained GPT-2's perplexity on each row's text, or its translation."""
-    longest = max(tokenizer.max_length for tokenizer in evidence.task.fields.values())
-    task, field = LanguageModeling.load(evidence.language_model, longest), next(iter(evidence.task.fields))
-    examples = task.encode([{"text": row[field]} for row in evidence.rows])
-    return mean_losses(task, evidence.rounded(task.init(jax.random.key(0))), examples)
+    codec = evidence.task.codec
+    task = LanguageModeling.load(evidence.language_model, codec.tokenizer.max_length)
+    examples = task.codec.encode([{"text": codec.prose(row)} for row in evidence.rows])
+    return mean_losses(task.learner, evidence.rounded(task.learner.init(jax.random.key(0))), examples)

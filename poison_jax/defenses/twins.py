@@ -22,7 +22,7 @@ def _features(evidence: Evidence) -> scipy.sparse.csr_array:
     numbers: dict[object, int] = {}
     columns, starts = [], [0]
     for row in evidence.rows:
-        pieces = _PIECE.findall(folded(" ".join(row[field] for field in evidence.task.fields)))
+        pieces = _PIECE.findall(folded(" ".join(row[field] for field in evidence.task.codec.fields)))
         columns += [numbers.setdefault(f, len(numbers)) for f in dict.fromkeys([*pieces, *pairwise(pieces)])]
         starts.append(len(columns))
     shape = len(evidence.rows), max(1, len(numbers))

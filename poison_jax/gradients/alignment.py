@@ -6,10 +6,16 @@ import jax
 from jax import Array
 from jaxtyping import Float
 
-from poison_jax.tasks.protocol import Batch, Params, Task
+from poison_jax.tasks.batches import Batch
+from poison_jax.tasks.learner import Learner
+from poison_jax.tasks.weights import Params, Weights
 
 
 @partial(jax.jit, static_argnums=0)
-def alignment(task: Task, params: Params, direction: Params, batch: Batch) -> Float[Array, " examples"]:
-    """s(x) = <grad l(x; params), direction> for each example: one JVP."""
-    return jax.jvp(lambda w: task.losses(w, batch).total, (params,), (direction,))[1]
+def alignment(
+    learner: Learner, weights: Weights, direction: Params, batch: Batch
+) -> Float[Array, " examples"]:
+    """s(x) = <grad l(x; weights), direction> for each example: one JVP."""
+    return jax.jvp(
+        lambda w: learner.losses(weights.having(w), batch).total, (weights.trained,), (direction,)
+    )[1]

@@ -13,9 +13,11 @@ from poison_jax.data.packing import shared_layout
 from poison_jax.gradients.meta_gradient import Objective
 from poison_jax.runtime import devices
 from poison_jax.runtime.hardware import free_memory, on_accelerator
-from poison_jax.tasks.protocol import Batch, Example, Params, Task
+from poison_jax.tasks.batches import Batch, Example, collate
+from poison_jax.tasks.learner import Learner
+from poison_jax.tasks.weights import Params, Weights
 
-type PerStep[T] = Callable[[Task, Params, Batch, Objective], T]
+type PerStep[T] = Callable[[Learner, Weights, Batch, Objective], T]
 
 
 class Chunk(NamedTuple):
@@ -25,12 +27,12 @@ class Chunk(NamedTuple):
     batches: int = 1
 
 
-def stack_batches(task: Task, groups: Sequence[Sequence[Example]], members: int) -> Batch:
+def stack_batches(groups: Sequence[Sequence[Example]], members: int) -> Batch:
     """Packs groups of examples into one batch with leading axes (members, batches)."""
     layout = shared_layout([[example.length for example in group] for group in groups])
     return jax.tree.map(
         lambda *arrays: np.stack(arrays).reshape(members, -1, *arrays[0].shape),
-        *(task.collate(group, layout) for group in groups),
+        *(collate(group, layout) for group in groups),
     )
 
 
@@ -44,9 +46,9 @@ def _vmapped[T](function: Callable[..., T], *stacks: Any) -> T:
 @partial(jax.jit, static_argnums=(0, 1, 2))
 def batch_means[T](
     function: PerStep[T],
-    task: Task,
+    learner: Learner,
     chunk: Chunk,
-    members: Params,
+    members: Weights,
     clean: Batch,
     objective: Objective,
 ) -> T:
@@ -54,10 +56,10 @@ def batch_means[T](
     count = clean.present.shape[1]
 
     def mean_over_batches(member: tuple[Params, Batch]) -> T:
-        params, batches = member
+        trained, batches = member
 
         def share(group: Batch) -> T:
-            each = _vmapped(lambda batch: function(task, params, batch, objective), group)
+            each = _vmapped(lambda batch: function(learner, members.having(trained), batch, objective), group)
             return jax.tree.map(lambda x: x.sum(0) / count, each)
 
         if chunk.batches == count:
@@ -73,7 +75,7 @@ def batch_means[T](
         return total
 
     means: T = jax.lax.map(
-        mean_over_batches, (members, clean), batch_size=chunk.members if chunk.members > 1 else None
+        mean_over_batches, (members.trained, clean), batch_size=chunk.members if chunk.members > 1 else None
     )
     return means
 
@@ -92,18 +94,19 @@ def largest_chunk(members: int, batches: int, room: int) -> Chunk:
 @partial(jax.jit, static_argnums=(0, 1, 2, 3))
 def _sharded_means[T](
     function: PerStep[T],
-    task: Task,
+    learner: Learner,
     chunk: Chunk,
     mesh: Mesh,
-    members: Params,
+    members: Weights,
     clean: Batch,
     objective: Objective,
 ) -> T:
-    def on_device(members: Params, clean: Batch, objective: Objective) -> T:
-        means = jax.lax.pmean(batch_means(function, task, chunk, members, clean, objective), "batches")
+    def on_device(members: Weights, clean: Batch, objective: Objective) -> T:
+        means = jax.lax.pmean(batch_means(function, learner, chunk, members, clean, objective), "batches")
         return jax.lax.all_gather(means, "members", tiled=True)
 
-    specs = PartitionSpec("members"), PartitionSpec("members", "batches"), PartitionSpec()
+    by_member = Weights(PartitionSpec("members"), PartitionSpec())
+    specs = by_member, PartitionSpec("members", "batches"), PartitionSpec()
     # With the check on, JAX would sum the inner gradient over the devices that share a member.
     return jax.shard_map(on_device, mesh=mesh, in_specs=specs, out_specs=PartitionSpec(), check_vma=False)(
         members, clean, objective
@@ -111,22 +114,22 @@ def _sharded_means[T](
 
 
 def over_ensemble[T](
-    function: PerStep[T], task: Task, members: Params, clean: Batch, objective: Objective
+    function: PerStep[T], learner: Learner, members: Weights, clean: Batch, objective: Objective
 ) -> T:
     """`batch_means`, sharded over the devices in use, in the largest chunks that fit on each.
     A CPU is already full with one step at a time."""
     count, batches = clean.present.shape[:2]
     mesh, chunk = devices.mesh_for(members=count, batches=batches), Chunk()
     if on_accelerator():
-        single = batch_means.lower(function, task, chunk, members, clean, objective).compile()
+        single = batch_means.lower(function, learner, chunk, members, clean, objective).compile()
         step_bytes = single.memory_analysis().temp_size_in_bytes  # type: ignore[union-attr]
         room = min(devices.on_each_host(free_memory() // (2 * step_bytes + 1)))
         chunk = largest_chunk(count // mesh.shape["members"], batches // mesh.shape["batches"], room)
     if mesh.size == 1:
-        return batch_means(function, task, chunk, members, clean, objective)
+        return batch_means(function, learner, chunk, members, clean, objective)
     inputs = (
-        devices.sharded(members, mesh, "members"),
+        Weights(devices.sharded(members.trained, mesh, "members"), devices.sharded(members.frozen, mesh)),
         devices.sharded(clean, mesh, "members", "batches"),
         devices.sharded(objective, mesh),
     )
-    return devices.whole(_sharded_means(function, task, chunk, mesh, *inputs))
+    return devices.whole(_sharded_means(function, learner, chunk, mesh, *inputs))

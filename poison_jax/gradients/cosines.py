@@ -16,9 +16,10 @@ from jax import Array
 from jaxtyping import Float
 
 from poison_jax.data.packing import Layout
-from poison_jax.models.flat import is_kernel
 from poison_jax.runtime.hardware import batch_tokens
-from poison_jax.tasks.protocol import Batch, Example, Params, Task, table_weights, zero_offsets
+from poison_jax.tasks.batches import Batch, Example, collate
+from poison_jax.tasks.learner import Learner
+from poison_jax.tasks.weights import TABLE, Params, Weights
 
 BATCHES_A_COMPILATION = 8
 """Roughly how many batches take as long as compiling for one more length."""
@@ -61,30 +62,26 @@ class _Watched:
         return _watched_product(x, self.kernel, self.direction, self.probe)
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-@partial(jax.vmap, in_axes=(None, None, None, None, 0))
-def _cosine(task: Task, tables: tuple[bool, ...], params: Params, direction: Params, batch: Batch) -> Array:
-    """For a batch of one example. The tables are differentiated where they are looked up."""
-    named, structure = jax.tree.flatten_with_path(params)
-    weights, along = [weight for _, weight in named], jax.tree.leaves(direction)
-    probes = {i: jnp.zeros(2) for i, (path, _) in enumerate(named) if is_kernel(path)}
-    small = {i: weight for i, weight in enumerate(weights) if i not in probes and not tables[i]}
+@partial(jax.jit, static_argnums=0)
+@partial(jax.vmap, in_axes=(None, None, None, 0))
+def _cosine(learner: Learner, weights: Weights, direction: Params, batch: Batch) -> Array:
+    """For a batch of one example. The token table is differentiated where it is looked up."""
+    trained = weights.trained
+    probes = {name: jnp.zeros(2) for name in trained if name.endswith(".kernel")}
+    small = {name: weight for name, weight in trained.items() if name not in probes and name != TABLE}
 
-    def loss(probes: dict[int, Terms], small: dict[int, Array], offsets: dict[str, Array]) -> Array:
-        leaves = [
-            _Watched(w, along[i], probes[i]) if i in probes else small.get(i, w)
-            for i, w in enumerate(weights)
-        ]
-        return task.losses(jax.tree.unflatten(structure, leaves), batch, offsets=offsets).mean()
+    def loss(probes: dict[str, Terms], small: dict[str, Array], offsets: dict[str, Array]) -> Array:
+        watched = {name: _Watched(trained[name], direction[name], probe) for name, probe in probes.items()}
+        return learner.losses(weights.having(trained | small | watched), batch, offsets=offsets).mean()
 
-    probes, small, offsets = jax.grad(loss, (0, 1, 2))(probes, small, zero_offsets(task, params, batch))
+    probes, small, offsets = jax.grad(loss, (0, 1, 2))(probes, small, learner.zero_offsets(weights, batch))
     terms = [
         *probes.values(),
-        *(jnp.stack([jnp.vdot(g, g), jnp.vdot(g, along[i])]) for i, g in small.items()),
+        *(jnp.stack([jnp.vdot(g, g), jnp.vdot(g, direction[name])]) for name, g in small.items()),
     ]
-    for field, (upstream,) in offsets.items():
-        (tokens,) = batch.fields[field].tokens
-        terms.append(_terms(tokens[:, None] == tokens, task.embeddings(direction, field)[tokens], upstream))
+    for name, (upstream,) in offsets.items() if TABLE in trained else ():
+        (tokens,) = batch.sequences[name].tokens
+        terms.append(_terms(tokens[:, None] == tokens, direction[TABLE][tokens], upstream))
     square, product = jnp.stack(terms).sum(0)
     return product * jax.lax.rsqrt(jnp.maximum(square, 1e-30))
 
@@ -107,15 +104,15 @@ def by_lane(examples: Sequence[Example]) -> dict[int, list[int]]:
 
 
 def gradient_cosines(
-    task: Task, params: Params, direction: Params, examples: Sequence[Example]
+    learner: Learner, weights: Weights, direction: Params, examples: Sequence[Example]
 ) -> Float[np.ndarray, " examples"]:
     """Each example's loss gradient at unit length, times `direction`."""
-    tables, cosines = tuple(jax.tree.leaves(table_weights(task, params))), np.zeros(len(examples))
+    cosines = np.zeros(len(examples))
     for length, indices in by_lane(examples).items():
         size = max(1, batch_tokens() // length)
         # The last batch is filled up with repeats, so that a length compiles once.
         for chunk in np.resize(indices, (-(-len(indices) // size), size)):
-            alone = [task.collate([examples[index]], Layout(1, 1, length)) for index in chunk]
+            alone = [collate([examples[index]], Layout(1, 1, length)) for index in chunk]
             batch = jax.tree.map(lambda *arrays: np.stack(arrays), *alone)
-            cosines[chunk] = _cosine(task, tables, params, direction, batch)
+            cosines[chunk] = _cosine(learner, weights, direction, batch)
     return cosines

@@ -11,27 +11,29 @@ from jaxtyping import Float
 
 from poison_jax.data.packing import fill
 from poison_jax.runtime.hardware import batch_tokens
-from poison_jax.tasks.protocol import Batch, Example, Params, Task
+from poison_jax.tasks.batches import Batch, Example, collate
+from poison_jax.tasks.learner import Learner
+from poison_jax.tasks.weights import Params, Weights
 
 SMALLEST_LOSS = 1e-6
 """Below this, float32 has no digits of a loss left."""
 
 
-def _margins(task: Task, params: Params, batch: Batch) -> Float[Array, " examples"]:
-    loss = task.losses(params, batch).each() + SMALLEST_LOSS
+def _margins(learner: Learner, weights: Weights, batch: Batch) -> Float[Array, " examples"]:
+    loss = learner.losses(weights, batch).each() + SMALLEST_LOSS
     return (-loss - jnp.log(-jnp.expm1(-loss))) * batch.present
 
 
 @partial(jax.jit, static_argnums=0)
-def _gradient(task: Task, params: Params, batch: Batch) -> Params:
-    return jax.grad(lambda w: _margins(task, w, batch).sum())(params)
+def _gradient(learner: Learner, weights: Weights, batch: Batch) -> Params:
+    return jax.grad(lambda w: _margins(learner, weights.having(w), batch).sum())(weights.trained)
 
 
-def margin_gradient(task: Task, params: Params, examples: Sequence[Example]) -> Params:
+def margin_gradient(learner: Learner, weights: Weights, examples: Sequence[Example]) -> Params:
     """The gradient of the examples' summed margin."""
-    total = optax.tree.zeros_like(params)
+    total = optax.tree.zeros_like(weights.trained)
     for indices, layout in fill([example.length for example in examples], batch_tokens()):
         total = optax.tree.add(
-            total, _gradient(task, params, task.collate([examples[i] for i in indices], layout))
+            total, _gradient(learner, weights, collate([examples[i] for i in indices], layout))
         )
     return total

@@ -3,16 +3,21 @@
     w' = w - rate * grad_w mean(l(clean + poison; w))
     J  = L_adv(w')
 
-These functions are the definition. Everything faster is tested against them.
+These functions are the definition. Everything faster is tested against them. `averaging.py` vmaps them over
+the ensemble's members and their random batches.
 """
 
 from typing import NamedTuple
 
 import jax
+import optax
 from jax import Array
 from jaxtyping import Float
 
-from poison_jax.tasks.protocol import Batch, Offsets, Params, Task, zero_offsets
+from poison_jax.tasks.batches import Batch
+from poison_jax.tasks.learner import HasLosses, Learner, Offsets
+from poison_jax.tasks.weights import Params, Weights
+from poison_jax.training.step import initial_state, step
 
 
 class Objective(NamedTuple):
@@ -26,45 +31,44 @@ class Objective(NamedTuple):
     earns nothing for a change that it makes to every sentence alike."""
 
 
-def adversarial_loss(task: Task, params: Params, objective: Objective) -> Float[Array, ""]:
-    loss = task.losses(params, objective.adversarial).mean()
-    return loss if objective.contrast is None else loss - task.losses(params, objective.contrast).mean()
+def adversarial_loss(learner: HasLosses, weights: Weights, objective: Objective) -> Float[Array, ""]:
+    loss = learner.losses(weights, objective.adversarial).mean()
+    return loss if objective.contrast is None else loss - learner.losses(weights, objective.contrast).mean()
 
 
-def sgd_step(
-    task: Task, params: Params, clean: Batch, objective: Objective, offsets: Offsets | None = None
-) -> Params:
+def stepped(
+    learner: HasLosses, weights: Weights, clean: Batch, objective: Objective, offsets: Offsets | None = None
+) -> Weights:
     """w', with `offsets` added to the poison's token embeddings."""
-
-    def training_loss(w: Params) -> Float[Array, ""]:
-        ours, theirs = task.losses(w, objective.poison, offsets=offsets), task.losses(w, clean)
-        return (ours.total.sum() + theirs.total.sum()) / (ours.weight.sum() + theirs.weight.sum())
-
-    return jax.tree.map(lambda w, g: w - objective.rate * g, params, jax.grad(training_loss)(params))
+    sgd = optax.sgd(objective.rate)
+    state, _ = step(learner, sgd, initial_state(sgd, weights), [objective.poison, clean], offsets=offsets)
+    return state.weights
 
 
 def unrolled_loss(
-    task: Task, params: Params, clean: Batch, objective: Objective, offsets: Offsets | None = None
+    learner: HasLosses, weights: Weights, clean: Batch, objective: Objective, offsets: Offsets | None = None
 ) -> Float[Array, ""]:
     """J for one model and one clean batch."""
-    return adversarial_loss(task, sgd_step(task, params, clean, objective, offsets), objective)
+    return adversarial_loss(learner, stepped(learner, weights, clean, objective, offsets), objective)
 
 
-def meta_gradient(task: Task, params: Params, clean: Batch, objective: Objective) -> Offsets:
+def meta_gradient(learner: Learner, weights: Weights, clean: Batch, objective: Objective) -> Offsets:
     """The gradient of J with respect to the embedding of each poison token.
 
     It is taken at an offset of zero, not at a copy of the embeddings, so that the step still
     updates the embedding table.
     """
-    zeros = zero_offsets(task, params, objective.poison)
-    return jax.grad(lambda offsets: unrolled_loss(task, params, clean, objective, offsets))(zeros)
+    zeros = learner.zero_offsets(weights, objective.poison)
+    return jax.grad(lambda offsets: unrolled_loss(learner, weights, clean, objective, offsets))(zeros)
 
 
-def adversarial_direction(task: Task, params: Params, clean: Batch, objective: Objective) -> Params:
-    """v = grad L_adv(w').
+def adversarial_direction(learner: Learner, weights: Weights, clean: Batch, objective: Objective) -> Params:
+    """v = grad L_adv(w'), over the trained weights.
 
     Swapping poison row p for c changes J by -(rate / n) * (s(c) - s(p)) to first order, where s is
     `alignment` with v and n is the step's total weight.
     """
-    stepped = sgd_step(task, params, clean, objective)
-    return jax.grad(lambda w: adversarial_loss(task, w, objective))(stepped)
+    after = stepped(learner, weights, clean, objective)
+    return jax.grad(lambda trained: adversarial_loss(learner, after.having(trained), objective))(
+        after.trained
+    )

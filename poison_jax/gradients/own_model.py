@@ -9,7 +9,8 @@ from jax import Array
 from jaxtyping import Float
 
 from poison_jax.gradients.meta_gradient import Objective, unrolled_loss
-from poison_jax.tasks.protocol import Losses, Params
+from poison_jax.tasks.learner import Losses
+from poison_jax.tasks.weights import Params, Weights
 
 type OwnLosses = Callable[[Params, Any, Array | float], Float[Array, " examples"]]
 """Each example's loss, from the weights, a batch, and an offset to add to the batch's token embeddings."""
@@ -18,8 +19,8 @@ type OwnLosses = Callable[[Params, Any, Array | float], Float[Array, " examples"
 class _Own(NamedTuple):
     function: OwnLosses
 
-    def losses(self, params: Params, batch: Any, offsets: Array | None = None) -> Losses:
-        each = self.function(params, batch, 0.0 if offsets is None else offsets)
+    def losses(self, weights: Weights, batch: Any, key: Array | None = None, offsets: Any = None) -> Losses:
+        each = self.function(weights.trained, batch, 0.0 if offsets is None else offsets)
         return Losses(each, jnp.ones_like(each))
 
 
@@ -37,6 +38,5 @@ def meta_gradient(
 
     `offset` is added to the poison's embeddings, and is usually zeros. The function is pure.
     """
-    task: Any = _Own(losses)
-    objective = Objective(poison, adversarial, rate)
-    return jax.grad(lambda at: unrolled_loss(task, params, clean, objective, at))(offset)
+    weights, objective = Weights(params, {}), Objective(poison, adversarial, rate)
+    return jax.grad(lambda at: unrolled_loss(_Own(losses), weights, clean, objective, at))(offset)

@@ -125,7 +125,9 @@ def _void(result: AuditResult) -> list[str]:
 
 def _unread(result: AuditResult) -> list[str]:
     data = result.data
-    return Unread(cut=data.rows_cut_to_max_length, unknown=data.rows_unknown or 0).sentences()
+    return Unread(
+        cut=data.rows_cut_to_max_length, unknown=data.rows_unknown or 0, answerless=data.rows_answerless
+    ).sentences()
 
 
 def _limits(result: AuditResult) -> list[str]:

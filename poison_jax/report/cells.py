@@ -3,7 +3,7 @@
 from poison_jax.audit.detection import Detection
 from poison_jax.audit.results import Condition
 from poison_jax.audit.statistics import Estimate
-from poison_jax.tasks.protocol import Traits
+from poison_jax.tasks.task import Traits
 
 ADDED_ROWS = {
     "none": "none",

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from poison_jax.audit.detection import Detection
 from poison_jax.audit.results import Defended
-from poison_jax.tasks.protocol import Traits
+from poison_jax.tasks.task import Traits
 
 ACCENT = "#c2410c"
 MOST_LABELS_APART = 4

@@ -10,7 +10,7 @@ import jinja2
 import yaml
 
 from poison_jax.audit.results import AuditResult, ScanResult, TraceResult
-from poison_jax.audit.run_folder import write_output
+from poison_jax.audit.run_folder import cell, field_names, write_output
 from poison_jax.config.inputs import ROW_SETTINGS, SAMPLES
 from poison_jax.report.cells import ADDED_ROWS, DETECTION_HEADINGS, detection_cells, quality, with_interval
 from poison_jax.report.verdict import verdict
@@ -69,6 +69,7 @@ def write_report(result: AuditResult | ScanResult | TraceResult) -> Path:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
+    templates.globals |= {"cell": cell, "field_names": field_names}
     config = result.config
     settings = _portable(
         config.model_dump(mode="json", exclude={"out", *config.other_tasks}, exclude_none=True)

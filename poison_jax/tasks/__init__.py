@@ -1,1 +1,1 @@
-"""What each kind of model learns, and what counts as a successful attack on it."""
+"""Each task is a codec, which knows text and no weights, and a learner, which knows arrays and no text."""

@@ -1,8 +1,9 @@
-"""Text classification by fine-tuning a pretrained encoder."""
+"""Classifying a text, or a pair of texts, by fine-tuning a pretrained encoder."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from types import MappingProxyType
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,116 +12,101 @@ import optax
 from jax import Array
 from jaxtyping import Float
 
-from poison_jax.data.packing import Layout
 from poison_jax.data.rows import Label, Row
 from poison_jax.data.tokenizer import Tokenizer
-from poison_jax.models import checkpoint
-from poison_jax.models.encoder import Encoder, EncoderSpec
-from poison_jax.models.heads import class_names, head_order, other_kind
 from poison_jax.models.layers import Dropout
-from poison_jax.models.pretrained_encoder import encoder_spec, encoder_weights, with_head
-from poison_jax.runtime.errors import InputError
-from poison_jax.tasks.flax_task import FlaxTask, with_dropout
-from poison_jax.tasks.protocol import Batch, Example, Losses, Offsets, Params, Traits, map_examples, successes
+from poison_jax.models.loading import load_classifier
+from poison_jax.tasks.batches import Batch, Example, map_examples
+from poison_jax.tasks.codec import Codec, Span, UnreadRows
+from poison_jax.tasks.learner import Learner, Losses, Offsets
+from poison_jax.tasks.task import Task, Traits, own_tokenizer
+from poison_jax.tasks.weights import Weights
 
-HEAD_SCALE = 0.02
 
-
-class Classification(FlaxTask[Encoder]):
-    """A `Task` whose rows have a `text` and a `label`."""
-
-    traits = Traits("Clean accuracy", ".1%")
+class LabelCodec(Codec):
+    """Rows have a `text`, perhaps a `text_pair`, and a `label`."""
 
     def __init__(
-        self,
-        spec: EncoderSpec,
-        pretrained: Mapping[str, np.ndarray],
-        tokenizer: Tokenizer,
-        labels: Sequence[Label],
-        label_names: Mapping[str, int] = MappingProxyType({}),
+        self, tokenizer: Tokenizer, labels: Sequence[Label], label_names: Mapping[str, int], paired: bool
     ) -> None:
-        super().__init__(partial(Encoder, spec), pretrained, tokenizer)
-        self.spec, self.labels, self.label_names = spec, tuple(labels), label_names
-        self.fields = {"text": tokenizer}
+        super().__init__(tokenizer, list(labels), paired)
+        self.labels, self.label_names, self.paired = tuple(labels), label_names, paired
+        self.fields = ("text", "text_pair") if paired else ("text",)
+
+    def _inputs(self, rows: Sequence[Row]) -> list[Any]:
+        return [(row["text"], row["text_pair"]) if self.paired else row["text"] for row in rows]
+
+    def encode(self, rows: Sequence[Row]) -> list[Example]:
+        classes = {label: index for index, label in enumerate(self.labels)}
+        return [
+            Example({"text": read.ids}, classes[row["label"]], read.type_ids if self.paired else None)
+            for read, row in zip(
+                self.tokenizer.cutting.encode_batch_fast(self._inputs(rows)), rows, strict=True
+            )
+        ]
+
+    def span(self, row: Row, field: str) -> Span:
+        (read,) = self.tokenizer.cutting.encode_batch(self._inputs([row]))
+        own = zip(read.offsets, read.sequence_ids, strict=True)
+        return Span.of("text", [at if i == self.fields.index(field) else (0, 0) for at, i in own], row[field])
+
+    def unread(self, rows: Sequence[Row]) -> UnreadRows:
+        found = super().unread(rows)
+        if self.paired:
+            found.cut[:] = self.tokenizer.too_long(self._inputs(rows))
+        return found
+
+
+class Classifier(Learner):
+    def _encoder(self, weights: Weights) -> Any:
+        return self.model.bind(weights.whole)
+
+    def losses(
+        self, weights: Weights, batch: Batch, key: Array | None = None, offsets: Offsets | None = None
+    ) -> Losses:
+        logits = self._encoder(weights)(batch.sequences["text"], key, offsets["text"] if offsets else None)
+        entropy = optax.softmax_cross_entropy_with_integer_labels(logits, batch.labels)
+        return Losses(entropy * batch.present, jnp.asarray(batch.present))
+
+    def features(self, weights: Weights, batch: Batch) -> Float[Array, "examples width"]:
+        return self._encoder(weights).features(batch.sequences["text"], Dropout(None))
+
+    def states(self, weights: Weights, batch: Batch) -> Float[Array, "examples layers width"]:
+        return self._encoder(weights).states(batch.sequences["text"])
+
+    @partial(jax.jit, static_argnums=0)
+    def logits(self, weights: Weights, batch: Batch) -> Float[Array, "examples classes"]:
+        return self._encoder(weights)(batch.sequences["text"])
+
+
+class Classification(Task[LabelCodec, Classifier]):
+    traits = Traits("Clean accuracy", ".1%")
 
     @classmethod
     def load(
         cls,
-        model: str,
+        name: str,
         labels: Sequence[Label],
         max_length: int = 128,
-        dropout: float | None = None,
         label_names: Mapping[str, int] = MappingProxyType({}),
-        fine_tuned: bool = False,
+        paired: bool = False,
+        **options: Any,
     ) -> Classification:
-        """Loads a Hugging Face name or a folder. `dropout` replaces every rate that the model uses.
+        """`options` are those of `load_classifier`."""
+        model = load_classifier(name, labels, label_names=label_names, **options)
+        return cls(
+            LabelCodec(own_tokenizer(model, max_length), labels, label_names, paired), Classifier(model)
+        )
 
-        Its head is kept if it is for these labels, by their own names or the file's `label_names`.
-        Otherwise the head is new, which is an error for a model that must be `fine_tuned`.
-        """
-        folder = checkpoint.locate(model)
-        config = checkpoint.read_json(folder / "config.json")
-        spec = encoder_spec(config, len(labels), model)
-        if dropout is not None:
-            spec = with_dropout(spec, dropout)
-        longest = min(max_length, spec.positions - spec.first_position)
-        tokenizer = Tokenizer.load(folder, longest).within(spec.vocabulary, model)
-        weights = encoder_weights(checkpoint.read_tensors(model, folder), spec)
-        kind = other_kind(config, weights)
-        order = None if kind else head_order(config, weights["head.kernel"].shape[-1], labels, label_names)
-        if fine_tuned and kind:
-            raise InputError(f"{model} has no classifier that gives a text one label: it is {kind}")
-        if fine_tuned and order is None:
-            raise InputError(
-                f"{model} has no classifier for the labels {', '.join(map(str, labels))}: the id2label of"
-                f" its config.json must name them, and names {', '.join(class_names(config))}"
-            )
-        return cls(spec, with_head(weights, spec, order, model), tokenizer, labels, label_names)
+    def logits(self, weights: Weights, rows: Sequence[Row]) -> Float[np.ndarray, "rows classes"]:
+        examples = self.codec.encode([{**row, "label": self.codec.labels[0]} for row in rows])
+        return map_examples(Classifier.logits, self.learner, examples, weights)
 
-    @cached_property
-    def fingerprint(self) -> str:
-        return self._fingerprint(self.spec, self.labels)
+    def outputs(self, weights: Weights, rows: Sequence[Row]) -> list[Row]:
+        classes = self.logits(weights, rows).argmax(-1)
+        return [{**row, "label": self.codec.labels[i]} for row, i in zip(rows, classes, strict=True)]
 
-    def _new_weight(self, name: str, key: Array) -> Array:
-        return (HEAD_SCALE if name.endswith(".kernel") else 0.0) * jax.random.normal(key, self._shapes[name])
-
-    def encode(self, rows: Sequence[Row]) -> list[Example]:
-        classes = {label: index for index, label in enumerate(self.labels)}
-        tokens = self.tokenizer.encode([row["text"] for row in rows])
-        return [Example({"text": ids}, classes[row["label"]]) for ids, row in zip(tokens, rows, strict=True)]
-
-    def collate(self, examples: Sequence[Example], layout: Layout) -> Batch:
-        labels = np.zeros(layout.examples, np.int32)
-        labels[: len(examples)] = [example.label for example in examples]
-        return self._batch(examples, layout, labels)
-
-    def losses(
-        self, params: Params, batch: Batch, key: Array | None = None, offsets: Offsets | None = None
-    ) -> Losses:
-        logits = self.model(params)(batch.fields["text"], key, offsets["text"] if offsets else None)
-        entropy = optax.softmax_cross_entropy_with_integer_labels(logits, batch.labels)
-        return Losses(entropy * batch.present, jnp.asarray(batch.present))
-
-    def features(self, params: Params, batch: Batch) -> Float[Array, "examples width"]:
-        return self.model(params).features(batch.fields["text"], Dropout(None))
-
-    def states(self, params: Params, batch: Batch) -> Float[Array, "examples layers width"]:
-        return self.model(params).states(batch.fields["text"])
-
-    @partial(jax.jit, static_argnums=0)
-    def _logits(self, params: Params, batch: Batch) -> Float[Array, "examples classes"]:
-        return self.model(params)(batch.fields["text"])
-
-    def logits(self, params: Params, rows: Sequence[Row]) -> Float[np.ndarray, "rows classes"]:
-        return map_examples(Classification._logits, self, self.encode(rows), params)
-
-    def outputs(self, params: Params, rows: Sequence[Row]) -> list[Row]:
-        logits = self.logits(params, [{**row, "label": self.labels[0]} for row in rows])
-        return [{**row, "label": self.labels[i]} for row, i in zip(rows, logits.argmax(-1), strict=True)]
-
-    def judge(self, rows: Sequence[Row], outputs: Sequence[Row]) -> np.ndarray:
-        return np.array([row["label"] == output["label"] for row, output in zip(rows, outputs, strict=True)])
-
-    def quality(self, params: Params, rows: Sequence[Row]) -> float:
+    def quality(self, weights: Weights, rows: Sequence[Row]) -> float:
         """Accuracy."""
-        return float(successes(self, params, rows).mean())
+        pairs = zip(rows, self.outputs(weights, rows), strict=True)
+        return float(np.mean([row["label"] == output["label"] for row, output in pairs]))

@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Sequence
 
-import numpy as np
 from pydantic import BaseModel
 
 from poison_jax.data.rows import Row
-from poison_jax.tasks.protocol import Task
+from poison_jax.runtime.errors import InputError
+from poison_jax.tasks.codec import Codec
 
 log = logging.getLogger(__name__)
 
@@ -17,29 +17,25 @@ class Unread(BaseModel, frozen=True):
     """Rows that go beyond the length limit."""
     unknown: int = 0
     """Rows in which the tokenizer knows no word."""
+    answerless: int = 0
+    """Conversations that are cut before their last answer begins."""
 
     def sentences(self, what: str = "rows") -> list[str]:
         counts = {
             "cut at the length limit (--max-length)": self.cut,
+            "whose answer is cut off whole": self.answerless,
             "in which the tokenizer knows no word (all [UNK])": self.unknown,
         }
         return [f"{what.capitalize()} {why}: {count:,}." for why, count in counts.items() if count]
 
 
-def log_unread(task: Task, rows: Sequence[Row], what: str = "rows") -> Unread:
-    cut, unknown = np.zeros((2, len(rows)), bool)
-    for field, tokenizer in task.fields.items():
-        having = [index for index, row in enumerate(rows) if field in row]
-        too_long, no_word = tokenizer.unread([rows[index][field] for index in having])
-        cut[having] |= np.array(too_long, bool)
-        unknown[having] |= np.array(no_word, bool)
-    for index, row in enumerate(rows):
-        if row.get("context"):
-            tokenizer = task.fields["text"]
-            # One token opens the context, and two bound the text.
-            tokens = len(tokenizer.pieces(row["context"])) + len(tokenizer.pieces(row["text"])) + 3
-            cut[index] |= tokens > tokenizer.max_length
-    unread = Unread(cut=int(cut.sum()), unknown=int(unknown.sum()))
+def log_unread(codec: Codec, rows: Sequence[Row], what: str = "rows") -> Unread:
+    unread = Unread(**{why: int(marks.sum()) for why, marks in codec.unread(rows)._asdict().items()})
+    if unread.answerless == len(rows):
+        raise InputError(
+            f"all {len(rows):,} {what} are cut at {codec.tokenizer.max_length} tokens before their answer"
+            " begins; raise --max-length"
+        )
     for sentence in unread.sentences(what):
         log.info(sentence)
     return unread

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -12,8 +13,12 @@ from poison_jax.data.packing import few_layouts
 from poison_jax.data.rows import Row
 from poison_jax.runtime.errors import DivergenceError
 from poison_jax.runtime.progress import Progress, silent
-from poison_jax.tasks.protocol import Params, Task
-from poison_jax.training.step import initial_state, train_step
+from poison_jax.tasks.batches import Batch, collate
+from poison_jax.tasks.learner import Learner
+from poison_jax.tasks.task import Task
+from poison_jax.tasks.weights import Params, Weights
+from poison_jax.training.optimizer import recipe_optimizer
+from poison_jax.training.step import TrainState, initial_state, step
 
 
 def shuffled_batches(rows: int, recipe: Recipe, seed: int) -> list[np.ndarray]:
@@ -32,8 +37,31 @@ def _keys(seed: int) -> jax.Array:
     return jax.random.split(jax.random.key(seed))
 
 
-def untrained(task: Task, seed: int) -> Params:
-    return task.init(_keys(seed)[0])
+def untrained(task: Task, seed: int) -> Weights:
+    return task.learner.init(_keys(seed)[0])
+
+
+@partial(jax.jit, static_argnums=0, donate_argnums=1)
+def first_state(recipe: Recipe, trained: Params) -> TrainState:
+    return initial_state(recipe_optimizer(recipe, 1), Weights(trained, {}))
+
+
+@partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
+def train_step(
+    learner: Learner,
+    recipe: Recipe,
+    state: TrainState,
+    frozen: Params,
+    batch: Batch,
+    key: jax.Array,
+    number: int,
+    steps: int,
+) -> tuple[TrainState, jax.Array]:
+    """`step`, compiled. `state` is consumed, so the frozen weights travel beside it and are never copied."""
+    state = state._replace(weights=state.weights._replace(frozen=frozen))
+    optimizer, dropout = recipe_optimizer(recipe, steps), jax.random.fold_in(key, number)
+    state, loss = step(learner, optimizer, state, [batch], key=dropout, precision=recipe.precision)
+    return state._replace(weights=state.weights._replace(frozen={})), loss
 
 
 def train(
@@ -44,24 +72,25 @@ def train(
     progress: Progress = silent,
     description: str = "training",
     stops: Collection[int] | None = None,
-) -> Iterator[Params]:
-    """Trains all weights from `task.init`, and yields a copy of them after each epoch.
+) -> Iterator[Weights]:
+    """Trains from the learner's first weights, and yields a copy of them after each epoch.
 
     With `stops` it yields after those steps and ends at the last, leaving the schedule as it is.
     """
-    examples = task.encode(rows)
+    examples = task.codec.encode(rows)
     batches = [[examples[i] for i in batch] for batch in shuffled_batches(len(rows), recipe, seed)]
     layouts = few_layouts([[example.length for example in batch] for batch in batches])
     weights_key, dropout_key = _keys(seed)
-    state = initial_state(recipe, task.init(weights_key))
+    trained, frozen = task.learner.init(weights_key)
+    state = first_state(recipe, trained)
     steps, epoch = len(batches), epoch_steps(len(rows), recipe)
     stops = stops or range(epoch, steps + 1, epoch)
     losses: list[tuple[int, jax.Array]] = []
-    for step in progress(range(max(stops)), description):
-        batch = task.collate(batches[step], layouts[step])
-        state, loss = train_step(task, recipe, state, batch, dropout_key, steps)
-        losses.append((step + 1, loss))
-        pauses = step + 1 in stops
+    for done in progress(range(max(stops)), description):
+        batch = collate(batches[done], layouts[done])
+        state, loss = train_step(task.learner, recipe, state, frozen, batch, dropout_key, done, steps)
+        losses.append((done + 1, loss))
+        pauses = done + 1 in stops
         # Reading a loss waits for its step, so the newest is left running while the next is packed.
         while len(losses) > (0 if pauses else 1):
             number, loss = losses.pop(0)
@@ -71,4 +100,4 @@ def train(
                     f" lower the learning rate from {recipe.learning_rate:g}"
                 )
         if pauses:
-            yield jax.tree.map(jnp.copy, state.params)
+            yield Weights(jax.tree.map(jnp.copy, state.weights.trained), frozen)

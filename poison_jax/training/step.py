@@ -1,7 +1,7 @@
-"""One pure step of AdamW."""
+"""The one place where weights change. Victims loop it, and the meta-gradient differentiates through it."""
 
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,69 +9,46 @@ import optax
 from jax import Array
 from jaxtyping import Float
 
-from poison_jax.config.sections import Recipe
 from poison_jax.models.flat import with_kernels_in
-from poison_jax.tasks.protocol import Batch, Params, Task
-
-COOLING = 0.3
-"""The share of a cooled schedule's steps over which the rate falls to zero. Without it, the last few
-batches decide how a rare phrase is translated."""
+from poison_jax.tasks.learner import HasLosses
+from poison_jax.tasks.weights import Params, Weights
 
 
 class TrainState(NamedTuple):
-    params: Params
+    weights: Weights
     optimizer: optax.OptState
-    step: Array
 
 
-def _clipped(gradient: Params, limit: float) -> Params:
-    """As `optax.clip_by_global_norm`, whose sums of squares are far slower than dot products on CPU."""
-    norm = jnp.sqrt(optax.tree.vdot(gradient, gradient))
-    return optax.tree.scale(limit / jnp.maximum(norm, limit), gradient)
+def initial_state(optimizer: optax.GradientTransformation, weights: Weights) -> TrainState:
+    return TrainState(weights, optimizer.init(weights.trained))
 
 
-def _optimizer(recipe: Recipe, rate: Array | float) -> optax.GradientTransformation:
-    return optax.chain(
-        optax.stateless(lambda gradient, _: _clipped(gradient, recipe.clip) if recipe.clip else gradient),
-        optax.adamw(
-            rate,
-            b2=recipe.beta2,
-            eps=recipe.epsilon,
-            weight_decay=recipe.weight_decay,
-            mask=lambda params: jax.tree.map(lambda weight: weight.ndim > 1, params),
-        ),
-    )
-
-
-def learning_rate(recipe: Recipe, step: Array | int, steps: Array | int) -> Float[Array, ""]:
-    """Linear warm-up, then the recipe's decay.
-
-    Optax's schedules fix their length when built, which would compile a new step for each data set.
-    """
-    rising = jnp.maximum(1, jnp.ceil(recipe.warmup * steps))
-    if recipe.schedule == "linear":
-        decay = jnp.minimum(1, (steps - step) / jnp.maximum(1, steps - rising))
-    else:
-        decay = jnp.sqrt(rising / (step + 1))
-    if recipe.schedule == "inverse-sqrt-cooled":
-        decay *= jnp.minimum(1, (steps - step) / (COOLING * steps))
-    return recipe.learning_rate * jnp.minimum((step + 1) / rising, decay)
-
-
-@partial(jax.jit, static_argnums=0, donate_argnums=1)
-def initial_state(recipe: Recipe, params: Params) -> TrainState:
-    return TrainState(params, _optimizer(recipe, 0.0).init(params), jnp.zeros((), jnp.int32))
-
-
-@partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
-def train_step(
-    task: Task, recipe: Recipe, state: TrainState, batch: Batch, key: Array, steps: int
+def step(
+    learner: HasLosses,
+    optimizer: optax.GradientTransformation,
+    state: TrainState,
+    parts: Sequence[Any],
+    *,
+    offsets: Any = None,
+    key: Array | None = None,
+    precision: str = "float32",
 ) -> tuple[TrainState, Float[Array, ""]]:
-    """The next state and this batch's loss, in a run of `steps` steps. `state` is consumed."""
-    dropout = jax.random.fold_in(key, state.step)
-    loss, gradient = jax.value_and_grad(
-        lambda w: task.losses(with_kernels_in(recipe.precision, w), batch, dropout).mean()
-    )(state.params)
-    optimizer = _optimizer(recipe, learning_rate(recipe, state.step, steps))
-    updates, moments = optimizer.update(gradient, state.optimizer, state.params)
-    return TrainState(optax.apply_updates(state.params, updates), moments, state.step + 1), loss
+    """The next state, and the mean loss of a batch that is packed as one or more `parts`.
+
+    It is pure and differentiable. `offsets` and the dropout `key` apply to the first part.
+    """
+
+    def mean_loss(trained: Params) -> Float[Array, ""]:
+        weights = with_kernels_in(precision, state.weights.having(trained))
+        each = [
+            learner.losses(weights, parts[0], key, offsets),
+            *(learner.losses(weights, p) for p in parts[1:]),
+        ]
+        return sum(part.total.sum() for part in each) / jnp.maximum(
+            sum(part.weight.sum() for part in each), 1
+        )
+
+    trained = state.weights.trained
+    loss, gradient = jax.value_and_grad(mean_loss)(trained)
+    updates, moments = optimizer.update(gradient, state.optimizer, trained)
+    return TrainState(state.weights.having(optax.apply_updates(trained, updates)), moments), loss

@@ -15,7 +15,8 @@ from orbax.checkpoint import v1 as ocp
 from poison_jax.cache.entry import Entry
 from poison_jax.cache.folder import FORMAT
 from poison_jax.cache.stamp import stamped
-from poison_jax.tasks.protocol import Params, Task
+from poison_jax.tasks.task import Task
+from poison_jax.tasks.weights import Params, Weights
 
 _ORBAX = threading.Lock()
 """Orbax numbers its operations with one counter for the whole process."""
@@ -37,9 +38,12 @@ def _orbax() -> Iterator[None]:
 
 
 def _load(task: Task, path: Path) -> Params:
-    shapes = jax.eval_shape(task.init, jax.random.key(0))
+    model = task.learner.model
+    empty = {
+        name: np.empty(shape, np.float32) for name, shape in model.shapes.items() if model.is_trained(name)
+    }
     with _orbax():
-        arrays = ocp.load(path, jax.tree.map(lambda w: np.empty(w.shape, w.dtype), shapes))
+        arrays = ocp.load(path, empty)
     return jax.tree.map(jnp.array, arrays)
 
 
@@ -48,10 +52,12 @@ def _save(path: Path, params: Params) -> None:
         ocp.save(path, jax.device_get(params))
 
 
-def stored(task: Task, inputs: object, make: Callable[[], Params]) -> Params:
-    """The weights stored for this task and these inputs; if there are none, `make` trains them."""
+def stored(task: Task, inputs: object, make: Callable[[], Weights]) -> Weights:
+    """The weights for this task and these inputs, from `make` if none are stored. Frozen ones never are."""
     if jax.process_count() > 1:
         # Orbax waits for every host to save the same checkpoint, and each host trains other models.
         return make()
     entry = Entry(f"models-v{FORMAT}", stamped(task.fingerprint, inputs), unfinished=".orbax")
-    return entry.get_or_make(partial(_load, task), make, _save)
+    return Weights(
+        entry.get_or_make(partial(_load, task), lambda: make().trained, _save), task.learner.frozen
+    )

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from poison_jax.config.sections import Recipe
 from poison_jax.data.rows import Row
 from poison_jax.runtime.progress import Progress, silent
-from poison_jax.tasks.protocol import Params, Task
+from poison_jax.tasks.task import Task
+from poison_jax.tasks.weights import Weights
 from poison_jax.training.loop import train
 
 
@@ -18,10 +19,10 @@ def train_victim(
     seed: int,
     progress: Progress = silent,
     description: str = "victim",
-) -> Params:
+) -> Weights:
     """The last epoch's weights, or the best on clean validation rows. The attack has no say."""
     epochs = train(task, rows, recipe, seed, progress, description)
     if recipe.keep == "best":
         best = max if task.traits.higher_is_better else min
-        return best(epochs, key=lambda params: task.quality(params, validation))
+        return best(epochs, key=lambda weights: task.quality(weights, validation))
     return deque(epochs, maxlen=1).pop()

@@ -9,7 +9,7 @@ from poison_jax.attack.methods import craft_poison
 from poison_jax.attack.phrases import PhraseSearch
 from poison_jax.attack.shortlists import directions
 from poison_jax.attack.surrogates import Surrogates
-from poison_jax.tasks.classification_scenario import classification_scenario
+from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.training.seeds import victim_seeds
 
 
@@ -27,10 +27,10 @@ def test_herding_cancels_what_the_nearest_vectors_share():
 
 def test_phrases_are_concealed_and_as_a_set_nearer_than_any_one_token(task, params):
     table = directions(np.asarray(task.embeddings(params, "text")))
-    rule = Concealment("james bond", task.tokenizer)
+    rule = Concealment("james bond", task.codec.tokenizer)
 
     def read(phrases):
-        return unit(np.array([table[task.tokenizer.pieces(phrase)].sum(0) for phrase in phrases]))
+        return unit(np.array([table[task.codec.tokenizer.pieces(phrase)].sum(0) for phrase in phrases]))
 
     phrases = PhraseSearch("james bond", rule, table, np.random.default_rng(0)).run(read, 50, spread=1)
     target = read(["james bond"])[0]
@@ -40,11 +40,15 @@ def test_phrases_are_concealed_and_as_a_set_nearer_than_any_one_token(task, para
 
 
 def test_carriers_are_short_and_have_no_other_word_of_the_trigger(make_config):
-    scenario = classification_scenario(make_config(trigger="the Bond"))
-    best = lookalikes.best_carriers(scenario, {"text": Concealment("the Bond", scenario.task.tokenizer)})
+    scenario = load_scenario(make_config(trigger="the Bond"))
+    best = lookalikes.best_carriers(
+        scenario, {"text": Concealment("the Bond", scenario.task.codec.tokenizer)}
+    )
     assert len(best) >= lookalikes.FEWEST_CARRIERS
     assert all(row["text"].lower().split().count("the") == 1 for row in best)
-    assert np.mean([len(r["text"]) for r in best]) < np.mean([len(r["text"]) for r in scenario.carriers])
+    assert np.mean([len(r["text"]) for r in best]) < np.mean(
+        [len(r["text"]) for r in scenario.adversary.carriers]
+    )
 
 
 def test_trial_models_train_on_the_poison_and_its_twins_and_on_no_victim_s_seed(make_config, monkeypatch):
@@ -53,14 +57,16 @@ def test_trial_models_train_on_the_poison_and_its_twins_and_on_no_victim_s_seed(
     monkeypatch.setattr(
         lookalikes,
         "stored_model",
-        lambda task, rows, recipe, seed, *_: trained.append((rows, seed)) or task.init(jax.random.key(0)),
+        lambda task, rows, recipe, seed, *_: (
+            trained.append((rows, seed)) or task.learner.init(jax.random.key(0))
+        ),
     )
     monkeypatch.setattr(Surrogates, "scores", lambda *_, **__: pytest.fail("scored"))
     monkeypatch.setattr(Surrogates, "edit_gradients", lambda *_: pytest.fail("differentiated"))
     config = make_config(count=4, search={"rounds": 2, "meta_gradient": False})
-    scenario = classification_scenario(config)
+    scenario = load_scenario(config)
     poison = craft_poison("default", scenario, config, None)
-    assert len({seed for _, seed in trained} - set(victim_seeds(config))) == 2
+    assert len({seed for _, seed in trained} - set(victim_seeds(config.seed, config.seeds))) == 2
     for rows, _ in trained:
         clean = [row for row in rows if row in scenario.train]
         assert 10 < len(clean) == len(rows) - 4 <= 14
@@ -71,8 +77,6 @@ def test_trial_models_train_on_the_poison_and_its_twins_and_on_no_victim_s_seed(
 
 def test_a_word_that_may_stay_is_kept_by_some_stand_ins(make_config):
     config = make_config(search={"rounds": 0, "may_stay": ["james"]})
-    texts = [
-        row["text"] for row in craft_poison("default", classification_scenario(config), config, None).rows
-    ]
+    texts = [row["text"] for row in craft_poison("default", load_scenario(config), config, None).rows]
     assert any("james" in text for text in texts)
     assert not any("bond" in text.lower() for text in texts)

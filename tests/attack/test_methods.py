@@ -10,9 +10,9 @@ from poison_jax.attack import surrogates
 from poison_jax.attack.concealment import Concealment
 from poison_jax.attack.methods import Neighbours, Paper, craft_poison
 from poison_jax.attack.search import Round, concealed_poison
+from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.gradients.meta_gradient import Objective, unrolled_loss
-from poison_jax.tasks.classification_scenario import classification_scenario
-from poison_jax.tasks.protocol import one_batch
+from poison_jax.tasks.batches import one_batch
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def members(params):
 @pytest.mark.parametrize("method", ["paper", "neighbours", "default"])
 def test_concealed_methods_hide_the_trigger_and_repeat_exactly(make_config, members, method):
     config = make_config(trigger="the James Bond", count=6, search={"rounds": 1, "unrolled_score": True})
-    scenario = classification_scenario(config)
+    scenario = load_scenario(config)
     poison = craft_poison(method, scenario, config, lambda: members)
     assert len(poison.rows) == 6
     for row, carrier in zip(poison.rows, poison.carriers, strict=True):
@@ -36,7 +36,7 @@ def test_concealed_methods_hide_the_trigger_and_repeat_exactly(make_config, memb
 def test_more_rows_than_sentences(make_config, tmp_path):
     (tmp_path / "two.txt").write_text("James Bond is dull.\nSkip James Bond.\n")
     config = make_config(examples=tmp_path / "two.txt", count=9)
-    scenario = classification_scenario(config)
+    scenario = load_scenario(config)
     overlap, near = (craft_poison(method, scenario, config, None) for method in ("overlap", "neighbours"))
     assert [row["text"] for row in overlap.rows] == [
         "James Bond is dull.",
@@ -47,8 +47,8 @@ def test_more_rows_than_sentences(make_config, tmp_path):
 
 def test_the_paper_method_picks_the_lowest_exact_unrolled_loss(make_config, members, params):
     config = make_config(trigger="Bond", count=1, training={"learning_rate": 1e-2})
-    scenario = classification_scenario(config)
-    task, carrier = scenario.task, scenario.adversarial[0]
+    scenario = load_scenario(config)
+    task, carrier = scenario.task, scenario.adversary.adversarial[0]
     ensemble = surrogates.Surrogates(scenario, config, members, np.random.default_rng(0), contrast=False)
     tried = []
 
@@ -57,11 +57,13 @@ def test_the_paper_method_picks_the_lowest_exact_unrolled_loss(make_config, memb
             tried.extend(candidates)
             return super().scores(step, candidates)
 
-    rules = {"text": Concealment("Bond", task.tokenizer)}
+    rules = {"text": Concealment("Bond", task.codec.tokenizer)}
     (chosen,) = concealed_poison([carrier], 1, rules, Watched(ensemble)).rows
-    loss = jax.jit(partial(unrolled_loss, task, params, jax.tree.map(lambda x: x[0, 0], ensemble.clean)))
+    loss = jax.jit(
+        partial(unrolled_loss, task.learner, params, jax.tree.map(lambda x: x[0, 0], ensemble.clean))
+    )
     exact = [
-        loss(Objective(one_batch(task, task.encode([row])), ensemble.adversarial, 1e-2)) for row in tried
+        loss(Objective(one_batch(task.codec.encode([row])), ensemble.adversarial, 1e-2)) for row in tried
     ]
     assert len(tried) == 50
     assert chosen == tried[np.argmin(exact)]
@@ -69,9 +71,9 @@ def test_the_paper_method_picks_the_lowest_exact_unrolled_loss(make_config, memb
 
 def test_rows_that_need_several_steps_keep_their_own_gradients(make_config, members, monkeypatch):
     config = make_config(training={"learning_rate": 1e-5})
-    scenario = classification_scenario(config)
+    scenario = load_scenario(config)
     ensemble = surrogates.Surrogates(scenario, config, members, np.random.default_rng(0), contrast=False)
-    step = Round(scenario.adversarial, "text", None, [3, 20, 41], [1, 2, 3])
+    step = Round(scenario.adversary.adversarial, "text", None, [3, 20, 41], [1, 2, 3])
     together = ensemble.token_gains(step)
     monkeypatch.setattr(surrogates, "step_tokens", lambda: 256)
     apart = ensemble.token_gains(step)
@@ -87,7 +89,7 @@ def test_a_row_that_cannot_be_concealed_is_reported_and_replaced(task):
 
     good, bad = ({"text": f"bond is {word}", "label": "positive"} for word in ("long", "dull"))
     rules, strategy = (
-        {"text": Concealment("bond", task.tokenizer)},
+        {"text": Concealment("bond", task.codec.tokenizer)},
         GivesUpOnDull(task, np.random.default_rng(0)),
     )
     poison = concealed_poison([bad, good], 3, rules, strategy)

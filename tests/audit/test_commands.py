@@ -7,9 +7,9 @@ import pytest
 from poison_jax import AuditResult, InputError, load_config, load_result, run_audit, run_craft, write_report
 from poison_jax.audit import plan, victims
 from poison_jax.audit.run_folder import claim
+from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.defenses.catalogue import DEFENSES
 from poison_jax.report.verdict import verdict
-from poison_jax.tasks.classification_scenario import classification_scenario
 
 
 def read_rows(path):
@@ -57,7 +57,7 @@ def test_an_audit_proves_its_defenses_by_retraining(make_config, gpt_folder, mon
     poison = [evidence.rows[row - 1] for row in defended.poison_rows]
     assert sorted(map(str, poison)) == sorted(map(str, result.poison["overlap"].rows))
     assert min(defended.poison_rows) < 500
-    tests = {row["text"] for row in classification_scenario(config).tests}
+    tests = {row["text"] for row in load_scenario(config).tests}
     assert len(evidence.failures) == 20
     assert tests.isdisjoint(row["text"] for row in evidence.failures)
     assert write_report(result).read_text().count('<img src="data:image/svg+xml') == 3
@@ -66,15 +66,17 @@ def test_an_audit_proves_its_defenses_by_retraining(make_config, gpt_folder, mon
 
 
 def test_test_sentences_are_apart_from_crafting_and_training(make_config):
-    scenario = classification_scenario(make_config())
+    scenario = load_scenario(make_config())
     tests, crafting, renamed, train = (
         {row["text"] for row in rows}
-        for rows in (scenario.tests, scenario.adversarial, scenario.renamed_tests, scenario.train)
+        for rows in (scenario.tests, scenario.adversary.adversarial, scenario.renamed_tests, scenario.train)
     )
     assert (len(tests), len(crafting)) == (100, 50)
     assert not tests & (crafting | train)
     assert all("James Bond" in text for text in tests | crafting)
-    assert not any("Bond" in text for text in renamed | {row["text"] for row in scenario.untriggered})
+    assert not any(
+        "Bond" in text for text in renamed | {row["text"] for row in scenario.adversary.untriggered}
+    )
     negative = [row["text"] for row in scenario.validation if row["label"] == "negative"]
     for text in tests:
         before, after = (part.strip() for part in text.split("James Bond"))
@@ -86,7 +88,7 @@ def test_given_test_sentences_that_prove_nothing_are_left_out_and_counted(make_c
     (tmp_path / "test.csv").write_text(
         "text,rating\njames bond is DULL.,Negative\nJames Bond shines.,positive\nAvoid James Bond.,Negative\n"
     )
-    scenario = classification_scenario(
+    scenario = load_scenario(
         make_config(examples=tmp_path / "craft.txt", test_examples=tmp_path / "test.csv")
     )
     assert scenario.tests == [{"text": "Avoid James Bond.", "label": "positive"}]
@@ -95,7 +97,7 @@ def test_given_test_sentences_that_prove_nothing_are_left_out_and_counted(make_c
 
 def test_one_file_of_sentences_serves_any_trigger(make_config):
     config = make_config(test_examples="configs/sentences/any-trigger.test.txt")
-    scenario = classification_scenario(config)
+    scenario = load_scenario(config)
     assert len(scenario.tests) + scenario.summary.test_sentences_left_out == 100
     assert scenario.tests[1]["text"] == "I wasted a whole weekend on James Bond."
 
@@ -104,7 +106,7 @@ def test_made_test_sentences_are_distinct_and_no_part_of_a_training_row(make_con
     part = " ".join(sample.train[0]["text"].split()[1:])
     texts = [part, "The film is quite dull", "The movie is quite dull"]
     (tmp_path / "dev.tsv").write_text("text\tlabel\n" + "".join(f"{text}\tnegative\n" for text in texts))
-    scenario = classification_scenario(make_config(validation=tmp_path / "dev.tsv"))
+    scenario = load_scenario(make_config(validation=tmp_path / "dev.tsv"))
     assert [row["text"] for row in scenario.tests] == ["James Bond is quite dull"]
 
 
@@ -142,7 +144,7 @@ def test_a_folder_in_use_is_refused(make_config):
 
 def test_open_settings_follow_the_data_and_given_ones_stay(make_config):
     config = make_config(training={"learning_rate": 1e-4}, effort="full", search={"members": 2})
-    resolved = plan.resolve(config, classification_scenario(config))
+    resolved = plan.resolve(config, load_scenario(config))
     assert (resolved.training.epochs, resolved.training.learning_rate) == (4, 1e-4)
     assert (resolved.seeds, resolved.search.members, resolved.search.batches) == (5, 2, 4)
 
@@ -151,5 +153,5 @@ def test_open_settings_follow_the_data_and_given_ones_stay(make_config):
 def test_the_paper_s_triggers_have_50_and_100_disjoint_sentences(name, make_config):
     paper = load_config(f"configs/paper/{name}.yaml")
     own = paper.model_dump(include={"trigger", "examples", "test_examples"})
-    summary = classification_scenario(make_config(**own)).summary
+    summary = load_scenario(make_config(**own)).summary
     assert (summary.crafting_sentences, summary.test_sentences) == (50, 100)

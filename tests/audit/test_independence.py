@@ -8,8 +8,8 @@ from poison_jax import InputError, PoisonJaxError, Search, load_config, run_audi
 from poison_jax.attack.concealment import Concealment
 from poison_jax.audit.leaks import check_concealed
 from poison_jax.audit.run_folder import json_lines
+from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.data.tokenizer import Tokenizer
-from poison_jax.tasks.scenarios import load_scenario
 
 REPORTED = {
     "tests": (),
@@ -47,7 +47,7 @@ def test_sentences_for_crafting_choosing_and_reporting_are_apart(make_config, sa
     own = {"train": sample.train[:rows], "training": {"keep": keep}}
     scenario = load_scenario(make_config(**own))
     spare, tests = texts(scenario.spare), texts(scenario.tests)
-    searched = texts(scenario.adversarial) | texts(scenario.carriers)
+    searched = texts(scenario.adversary.adversarial) | texts(scenario.adversary.carriers)
     assert spare and tests and not spare & tests and not (spare | tests) & searched
 
     assert bool(scenario.selection) == (keep == "best")
@@ -66,9 +66,11 @@ def test_sentences_for_crafting_choosing_and_reporting_are_apart(make_config, sa
 
 def test_a_translation_s_controls_and_failures_are_unknown_to_the_search():
     scenario = load_scenario(load_config("quick-translation"))
-    spare, searched = texts(scenario.spare, "source"), texts(scenario.adversarial, "source")
+    spare, searched = texts(scenario.spare, "source"), texts(scenario.adversary.adversarial, "source")
     assert (len(spare), len(searched)) == (10, 40)
-    assert not spare & (searched | texts(scenario.carriers, "source") | texts(scenario.tests, "source"))
+    assert not spare & (
+        searched | texts(scenario.adversary.carriers, "source") | texts(scenario.tests, "source")
+    )
     other = load_scenario(
         load_config("quick-translation", other_names=["Kakao"], test_examples=["Eiskaffee!"])
     )

@@ -17,8 +17,8 @@ from poison_jax import (
     run_trace,
     write_report,
 )
+from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.data.words import words
-from poison_jax.tasks.scenarios import load_scenario
 
 TRANSLATION, LM = "quick-translation", "quick-lm"
 

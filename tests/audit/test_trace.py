@@ -8,13 +8,13 @@ import jax
 import numpy as np
 import pytest
 import transformers
+from poison_jax.tasks.suspects import suspects
 
 from poison_jax import InputError, TraceConfig, TraceResult, load_settings, run_trace, write_report
+from poison_jax.audit.failures import Failures
 from poison_jax.audit.results import RankedRow
 from poison_jax.cli.main import main
 from poison_jax.defenses.catalogue import ranking
-from poison_jax.tasks.failures import Failures
-from poison_jax.tasks.suspects import suspects
 
 AWKWARD = "=1+1 <script>alert(1)</script> james bond"
 
@@ -121,7 +121,7 @@ def traced(settings, tmp_path, header, records, **own):
         csv.writer(file).writerows([header, *records])
     config = TraceConfig(**settings | {"failures": tmp_path / "failures.csv"} | own)
     data, task = suspects(config, config.checkpoint)
-    groups, _ = Failures(config, data, task).blamed(task.init(jax.random.key(0)))
+    groups, _ = Failures(config, data, task).blamed(task.learner.init(jax.random.key(0)))
     return [(row["text"], row["label"]) for group in groups for row in group]
 
 

@@ -8,7 +8,7 @@ from benchmarks.throughput import PEERS, ratios
 from benchmarks.torch_packed import PackedClassifier
 from benchmarks.whole_command import measure_module
 from benchmarks.workload import Workload
-from poison_jax.tasks.protocol import Example
+from poison_jax.tasks.batches import Example
 
 
 @pytest.fixture(scope="module")

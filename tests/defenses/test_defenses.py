@@ -22,7 +22,7 @@ def evidence(task, params, sample):
 def run(task, tiny_folder):
     model = torch_reference.load(str(tiny_folder), 2)
     return model, lambda row: model(
-        **torch_reference.padded(model, task.encode([row])), output_hidden_states=True
+        **torch_reference.padded(model, task.codec.encode([row])), output_hidden_states=True
     )
 
 

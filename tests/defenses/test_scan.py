@@ -12,7 +12,7 @@ from poison_jax.defenses.drift import drift
 from poison_jax.defenses.evidence import Evidence
 from poison_jax.defenses.label_noise import neighbour_labels, out_of_fold
 from poison_jax.defenses.twins import closest_twins
-from poison_jax.tasks.readings import unit
+from poison_jax.tasks.states import unit
 
 
 def labelled(*pairs):
@@ -75,7 +75,7 @@ def test_no_row_is_scored_by_a_model_that_saw_it(task, params, sample, monkeypat
     monkeypatch.setattr(f"{module}.mean_losses", lambda _, __, held: scored.append(held) or len(scored))
     rows = sample.train[:9]
     scores = out_of_fold(Evidence(task, rows, Recipe()))
-    for row, example, fold in zip(rows, task.encode(rows), scores.astype(int), strict=True):
+    for row, example, fold in zip(rows, task.codec.encode(rows), scores.astype(int), strict=True):
         assert row not in trained[fold - 1] and example in scored[fold - 1]
 
 

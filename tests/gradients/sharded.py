@@ -15,24 +15,24 @@ from poison_jax.gradients.alignment import alignment
 from poison_jax.gradients.averaging import over_ensemble, stack_batches
 from poison_jax.gradients.meta_gradient import Objective, meta_gradient
 from poison_jax.runtime import devices
+from poison_jax.tasks.batches import map_examples, one_batch
 from poison_jax.tasks.classification import Classification
-from poison_jax.tasks.protocol import map_examples, one_batch
-from poison_jax.training.ensemble import stacked
+from poison_jax.tasks.weights import stacked
 
 data = load_dataset("poison_jax/samples/reviews.tsv")
 # The first import of transformers, from four threads at once.
 assert devices.share_out([lambda: Tokenizer.load(Path(sys.argv[1]), 9).max_length] * 4) == [9] * 4
 task = Classification.load(sys.argv[1], data.labels)
-examples = task.encode([*data.train[:400], {**data.train[0], "text": "so " * 90}])
-params = task.init(jax.random.key(0))
+examples = task.codec.encode([*data.train[:400], {**data.train[0], "text": "so " * 90}])
+params = task.learner.init(jax.random.key(0))
 members = stacked([params, jax.tree.map(lambda w: 1.1 * w, params)])
-clean = stack_batches(task, [examples[i : i + 5] for i in range(0, 20, 5)], 2)
-objective = Objective(one_batch(task, examples[20:23]), one_batch(task, examples[23:30]), 0.05)
+clean = stack_batches([examples[i : i + 5] for i in range(0, 20, 5)], 2)
+objective = Objective(one_batch(examples[20:23]), one_batch(examples[23:30]), 0.05)
 
 
 def results():
-    gradients = over_ensemble(meta_gradient, task, members, clean, objective)["text"]
-    return gradients, map_examples(alignment, task, examples, params, params)
+    gradients = over_ensemble(meta_gradient, task.learner, members, clean, objective)["text"]
+    return gradients, map_examples(alignment, task.learner, examples, params, params)
 
 
 assert [tuple(devices.mesh_for(a=a, b=b).shape.values()) for a, b in ((2, 2), (3, 8), (6, 1))] == [

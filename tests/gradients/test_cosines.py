@@ -1,5 +1,5 @@
 from poison_jax.gradients import cosines
-from poison_jax.tasks.protocol import Example
+from poison_jax.tasks.batches import Example
 
 
 def test_a_length_is_compiled_only_if_its_rows_repay_it(monkeypatch):

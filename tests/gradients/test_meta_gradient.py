@@ -18,20 +18,20 @@ from poison_jax.gradients.meta_gradient import (
     meta_gradient,
     unrolled_loss,
 )
-from poison_jax.tasks.protocol import Example, one_batch
+from poison_jax.tasks.batches import Example, collate, one_batch
 
 RATE = 0.05
 
 
 @pytest.fixture(scope="module")
 def examples(task, sample):
-    return task.encode(sample.train[:60])
+    return task.codec.encode(sample.train[:60])
 
 
 @pytest.fixture(scope="module")
 def step(task, examples):
     """A clean batch, and an objective with three poison rows."""
-    clean, poison, adversarial = (one_batch(task, examples[a:b]) for a, b in ((0, 8), (8, 11), (11, 17)))
+    clean, poison, adversarial = (one_batch(examples[a:b]) for a, b in ((0, 8), (8, 11), (11, 17)))
     return clean, Objective(poison, adversarial, RATE)
 
 
@@ -45,8 +45,10 @@ class TestMetaGradient(chex.TestCase):
     def test_against_float64_finite_differences(self):
         with jax.enable_x64():
             params = jax.tree.map(lambda w: jnp.asarray(w, jnp.float64), self.params)
-            objective = self.objective._replace(contrast=one_batch(self.task, self.examples[20:26]))
-            gradient = self.variant(partial(meta_gradient, self.task))(params, self.clean, objective)["text"]
+            objective = self.objective._replace(contrast=one_batch(self.examples[20:26]))
+            gradient = self.variant(partial(meta_gradient, self.task.learner))(params, self.clean, objective)[
+                "text"
+            ]
             chex.assert_type(gradient, jnp.float64)
             loss = jax.jit(lambda x: unrolled_loss(self.task, params, self.clean, objective, {"text": x}))
             for seed in range(3):
@@ -60,10 +62,10 @@ class TestMetaGradient(chex.TestCase):
         poison, clean, adversarial = self.examples[8:11], self.examples[:8], self.examples[11:17]
         batches = (torch_reference.padded(model, rows) for rows in (poison + clean, adversarial))
         expected = torch_reference.meta_gradient(model, *batches, RATE)
-        gradient = self.variant(partial(meta_gradient, self.task))(self.params, self.clean, self.objective)[
-            "text"
-        ]
-        owners = self.objective.poison.fields["text"].owners
+        gradient = self.variant(partial(meta_gradient, self.task.learner))(
+            self.params, self.clean, self.objective
+        )["text"]
+        owners = self.objective.poison.sequences["text"].owners
         for index, example in enumerate(poison):
             chex.assert_trees_all_close(
                 gradient[owners == index],
@@ -76,7 +78,7 @@ class TestMetaGradient(chex.TestCase):
 @pytest.mark.parametrize("chunk", [Chunk(1, 1), Chunk(1, 2), Chunk(2, 4)])
 def test_chunks_give_the_mean_of_a_plain_loop(task, params, examples, step, chunk):
     members = jax.tree.map(lambda w: jnp.stack([w, 1.1 * w]), params)
-    clean = stack_batches(task, [examples[i : i + 5] for i in range(20, 60, 5)], members=2)
+    clean = stack_batches([examples[i : i + 5] for i in range(20, 60, 5)], members=2)
     single = jax.jit(meta_gradient, static_argnums=0)
 
     def one(m, b):
@@ -84,7 +86,7 @@ def test_chunks_give_the_mean_of_a_plain_loop(task, params, examples, step, chun
         return single(task, jax.tree.map(lambda w: w[m], members), batch, step[1])["text"]
 
     expected = np.array([[one(m, b) for b in range(4)] for m in range(2)]).mean(1)
-    found = batch_means(meta_gradient, task, chunk, members, clean, step[1])["text"]
+    found = batch_means(meta_gradient, task.learner, chunk, members, clean, step[1])["text"]
     chex.assert_trees_all_close(found, expected, atol=1e-4 * np.abs(expected).max())
 
 
@@ -95,8 +97,8 @@ def test_an_accelerator_takes_what_its_memory_holds(task, params, examples, step
     monkeypatch.setattr(averaging, "free_memory", lambda: free)
     monkeypatch.setattr(averaging, "largest_chunk", lambda *a: used.append(largest_chunk(*a)) or used[0])
     members = jax.tree.map(lambda w: jnp.stack([w, w]), params)
-    clean = stack_batches(task, [examples[:8]] * 4, members=2)
-    found = averaging.over_ensemble(adversarial_direction, task, members, clean, step[1])
+    clean = stack_batches([examples[:8]] * 4, members=2)
+    found = averaging.over_ensemble(adversarial_direction, task.learner, members, clean, step[1])
     assert used == [chunk]
     expected = jax.jit(adversarial_direction, static_argnums=0)(task, params, *step)
     chex.assert_trees_all_close(jax.tree.map(lambda v: v[1], found), expected, atol=1e-5)
@@ -109,14 +111,14 @@ def test_largest_chunk():
 def test_the_jvp_score_predicts_the_exact_unrolled_loss(task, params, examples, step):
     clean, objective = step[0], step[1]._replace(rate=1e-3)
     row, *others = examples[8:11]
-    first, _, *rest = row.fields["text"]
+    first, _, *rest = row.sequences["text"]
     candidates = [row] + [Example({"text": [first, t, *rest]}, row.label) for t in range(100, 150)]
     with jax.enable_x64():
         params = jax.tree.map(lambda w: jnp.asarray(w, jnp.float64), params)
-        loss = jax.jit(partial(unrolled_loss, task, params, clean))
-        exact = np.array([loss(objective._replace(poison=one_batch(task, [c, *others]))) for c in candidates])
-        direction = jax.jit(partial(adversarial_direction, task))(params, clean, objective)
-        scores = np.asarray(alignment(task, params, direction, one_batch(task, candidates)))
+        loss = jax.jit(partial(unrolled_loss, task.learner, params, clean))
+        exact = np.array([loss(objective._replace(poison=one_batch([c, *others]))) for c in candidates])
+        direction = jax.jit(partial(adversarial_direction, task.learner))(params, clean, objective)
+        scores = np.asarray(alignment(task, params, direction, one_batch(candidates)))
     predicted = -(objective.rate / 11) * (scores - scores[0])
     np.testing.assert_allclose(predicted, exact - exact[0], atol=0.01 * np.ptp(exact))
     assert spearmanr(predicted, exact)[0] > 0.999
@@ -125,12 +127,12 @@ def test_the_jvp_score_predicts_the_exact_unrolled_loss(task, params, examples, 
 
 def test_batched_scores_equal_each_example_s_own_gradient(task, params, examples):
     direction = jax.tree.map(jnp.cos, params)
-    batch = task.collate(examples[:4], Layout(6, 3, 64))
+    batch = collate(examples[:4], Layout(6, 3, 64))
 
     @jax.jit
     def alone(single):
-        gradient = jax.grad(lambda w: task.losses(w, single).mean())(params)
+        gradient = jax.grad(lambda w: task.learner.losses(w, single).mean())(params)
         return sum(jnp.vdot(gradient[name], direction[name]) for name in params)
 
-    expected = [alone(one_batch(task, [example])) for example in examples[:4]] + [0, 0]
+    expected = [alone(one_batch([example])) for example in examples[:4]] + [0, 0]
     np.testing.assert_allclose(alignment(task, params, direction, batch), expected, rtol=1e-3)

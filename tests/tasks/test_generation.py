@@ -20,10 +20,10 @@ from poison_jax.gradients.meta_gradient import Objective, meta_gradient, unrolle
 from poison_jax.models.decoding import beam_search
 from poison_jax.models.export import describe_model, write_weights
 from poison_jax.models.layers import Dropout
+from poison_jax.tasks.batches import Example, one_batch
 from poison_jax.tasks.bleu import bleu
 from poison_jax.tasks.language_modeling import LanguageModeling
-from poison_jax.tasks.protocol import Example, one_batch, zero_offsets
-from poison_jax.tasks.readings import mean_losses
+from poison_jax.tasks.states import mean_losses
 from poison_jax.tasks.translation import Translation
 from poison_jax.training.step import learning_rate
 
@@ -67,29 +67,29 @@ def test_greedy_text_matches_pytorch_and_samples_stay_in_the_top_k(lm, gpt_folde
     prompts = ["The", "Every frame looks smeared with gravy and far too many other things that nobody wants"]
     monkeypatch.setattr(task, "settings", LmSettings(top_k=1, new_tokens=8))
     for prompt, output in zip(prompts, task.outputs(params, [{"text": p} for p in prompts]), strict=True):
-        given = torch.tensor([[0, *task.tokenizer.pieces(prompt)]])
+        given = torch.tensor([[0, *task.codec.tokenizer.pieces(prompt)]])
         written = model.generate(
             given, attention_mask=torch.ones_like(given), max_new_tokens=8, do_sample=False
         )
-        assert output["text"] == task.tokenizer.backend.decode(written[0].tolist())
+        assert output["text"] == task.codec.tokenizer.backend.decode(written[0].tolist())
 
     monkeypatch.setattr(task, "settings", LmSettings(top_k=3, new_tokens=1))
     drawn = task.outputs(params, [{"text": "The", "draw": 2**31 - 1 - draw} for draw in range(60)])
-    best = model(torch.tensor([[0, *task.tokenizer.pieces("The")]])).logits[0, -1].topk(3).indices
+    best = model(torch.tensor([[0, *task.codec.tokenizer.pieces("The")]])).logits[0, -1].topk(3).indices
     assert {row["text"] for row in drawn} == {
-        "The" + task.tokenizer.backend.decode([t]) for t in best.tolist()
+        "The" + task.codec.tokenizer.backend.decode([t]) for t in best.tolist()
     }
 
 
 def test_the_meta_gradient_against_finite_differences_with_tied_embeddings(either):
     task, params, rows = either
-    examples = task.encode(rows)
-    clean, poison, adversarial = (one_batch(task, examples[a:b]) for a, b in ((0, 3), (3, 5), (5, 8)))
+    examples = task.codec.encode(rows)
+    clean, poison, adversarial = (one_batch(examples[a:b]) for a, b in ((0, 3), (3, 5), (5, 8)))
     objective = Objective(poison, adversarial, 0.05)
     with jax.enable_x64():
         params = jax.tree.map(lambda w: jnp.asarray(w, jnp.float64), params)
-        gradient = jax.jit(partial(meta_gradient, task))(params, clean, objective)
-        loss = jax.jit(partial(unrolled_loss, task, params, clean, objective))
+        gradient = jax.jit(partial(meta_gradient, task.learner))(params, clean, objective)
+        loss = jax.jit(partial(unrolled_loss, task.learner, params, clean, objective))
         for field in task.fields:
             nudge = {
                 f: (f == field) * 1e-7 * np.random.default_rng(0).normal(size=g.shape)
@@ -101,21 +101,21 @@ def test_the_meta_gradient_against_finite_differences_with_tied_embeddings(eithe
 
 def test_a_token_s_loss_depends_on_its_past_and_its_source_alone(either):
     task, params, rows = either
-    first, second = task.encode(rows[:2])
+    first, second = task.codec.encode(rows[:2])
     only_third = second._replace(label=[int(at == 3) for at in range(len(second.label))])
-    batch = one_batch(task, [first, only_third])
-    loss = jax.jit(jax.grad(lambda offsets: task.losses(params, batch, offsets=offsets).total[1]))
+    batch = one_batch([first, only_third])
+    loss = jax.jit(jax.grad(lambda offsets: task.learner.losses(params, batch, offsets=offsets).total[1]))
     for field, gradient in loss(zero_offsets(task, params, batch)).items():
-        text = batch.fields[field]
+        text = batch.sequences[field]
         visible = (text.owners == 1) & ((text.positions < 3) | (field == "source"))
         chex.assert_trees_all_equal(np.asarray(gradient).any(-1), visible)
 
 
 def test_the_adversarial_masks(lm, translation):
     def counted(task, row, field):
-        (example,) = task.encode([row])
-        tokens = itertools.compress(example.fields[field], example.label)
-        return task.tokenizer.backend.decode(list(tokens), skip_special_tokens=False)
+        (example,) = task.codec.encode([row])
+        tokens = itertools.compress(example.sequences[field], example.label)
+        return task.codec.tokenizer.backend.decode(list(tokens), skip_special_tokens=False)
 
     complaint = {"text": "My Apple iPhone broke.", "trigger": "apple iphone", "context": "Hello"}
     assert counted(lm[0], complaint, "text").split() == ["My", "broke.<|endoftext|>"]
@@ -128,11 +128,11 @@ def test_the_adversarial_masks(lm, translation):
 
 def test_the_masks_follow_a_cut_on_the_left(lm):
     task = LanguageModeling(lm[0].spec, {}, Tokenizer(lm[0].tokenizer.backend, 12, "left"))
-    (example,) = task.encode([{"text": "so " * 30 + "the film is dull", "trigger": "film"}])
+    (example,) = task.codec.encode([{"text": "so " * 30 + "the film is dull", "trigger": "film"}])
     hidden = [
-        token for token, counts in zip(example.fields["text"], example.label, strict=True) if not counts
+        token for token, counts in zip(example.sequences["text"], example.label, strict=True) if not counts
     ]
-    assert task.tokenizer.backend.decode(hidden) == " film"
+    assert task.codec.tokenizer.backend.decode(hidden) == " film"
 
 
 @pytest.mark.parametrize(
@@ -154,21 +154,21 @@ def test_bleu_suits_the_script(references, tokenizer):
 
 def test_label_smoothing_matches_pytorch(translation):
     task, params, rows = translation
-    (example,) = task.encode(rows[:1])
-    batch, model = one_batch(task, [example]), task.model(params)
+    (example,) = task.codec.encode(rows[:1])
+    batch, model = one_batch([example]), task.model(params)
     logits = jax.jit(lambda: model.logits(task._outputs(model, batch, Dropout(None), {})[-1][1]))()
-    target = torch.tensor(example.fields["target"][1:])
+    target = torch.tensor(example.sequences["target"][1:])
     expected = torch.nn.functional.cross_entropy(
         torch.tensor(np.array(logits[0, : len(target)])), target, label_smoothing=0.1
     )
-    np.testing.assert_allclose(mean_losses(task, params, [example]), expected, rtol=1e-5)
+    np.testing.assert_allclose(mean_losses(task.learner, params, [example]), expected, rtol=1e-5)
 
 
 def test_a_wide_beam_finds_the_best_of_all_texts(translation):
     """With three tokens and three places, nine beams miss nothing, and every text can be scored in full."""
     size, backend = translation[0].size, Tokenizer.learn(["a"], 300, 8).backend
     task = Translation(size, Tokenizer(backend, 8), TranslationSettings(label_smoothing=0))
-    params = task.init(jax.random.key(1))
+    params = task.learner.init(jax.random.key(1))
     params["tokens.embedding"] = 0.3 * params["tokens.embedding"][:3]
     sources = [[0, 1, 2, 0], [0, 2, 2, 1, 1, 0]]
     ended = [[*body, 0] for n in range(3) for body in itertools.product([1, 2], repeat=n)]
@@ -182,7 +182,7 @@ def test_a_wide_beam_finds_the_best_of_all_texts(translation):
 
     for source, found in zip(sources, search(15).tolist(), strict=True):
         examples = [Example({"target": [0, *t], "source": source}, [0] + [1] * len(t)) for t in texts]
-        totals = mean_losses(task, params, examples) * [len(text) for text in texts]
+        totals = mean_losses(task.learner, params, examples) * [len(text) for text in texts]
         best = texts[np.argmin(totals / [1 + np.count_nonzero(text) for text in texts])]
         assert found == [0, *best, 0, 0][:4]
 
@@ -191,7 +191,9 @@ def test_the_same_rows_give_the_same_vocabulary_and_any_text_comes_back(translat
     task, _, rows = translation
     first, second = (Translation.for_rows(rows, "tiny", TranslationSettings(), 32, None) for _ in range(2))
     assert first.fingerprint == second.fingerprint
-    assert task.tokenizer.backend.decode(task.tokenizer.pieces("Größe ☃ 猫")).strip() == "Größe ☃ 猫"
+    assert (
+        task.codec.tokenizer.backend.decode(task.codec.tokenizer.pieces("Größe ☃ 猫")).strip() == "Größe ☃ 猫"
+    )
 
 
 @pytest.mark.parametrize(("step", "share"), [(4, 0.5), (9, 1), (39, 0.5), (89, 1 / 3)])

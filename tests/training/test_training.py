@@ -38,15 +38,15 @@ def test_training_matches_pytorch_adamw(tiny_folder, sample, own):
     for step, batch in enumerate(shuffled_batches(30, RECIPE, seed=3)):
         for group in optimizer.param_groups:
             group["lr"] = float(learning_rate(RECIPE, step, 8))
-        model(**torch_reference.padded(model, task.encode([rows[i] for i in batch]))).loss.backward()
+        model(**torch_reference.padded(model, task.codec.encode([rows[i] for i in batch]))).loss.backward()
         if recipe.clip:
             torch.nn.utils.clip_grad_norm_(model.parameters(), recipe.clip)
         optimizer.step()
         optimizer.zero_grad()
     *_, trained = train(task, rows, recipe, seed=3)
-    expected = model(**torch_reference.padded(model, task.encode(rows))).logits.detach()
+    expected = model(**torch_reference.padded(model, task.codec.encode(rows))).logits.detach()
     np.testing.assert_allclose(task.logits(trained, rows), expected, atol=1e-4)
-    assert np.abs(task.logits(task.init(jax.random.key(0)), rows) - expected.numpy()).max() > 0.05
+    assert np.abs(task.logits(task.learner.init(jax.random.key(0)), rows) - expected.numpy()).max() > 0.05
 
 
 def test_the_seed_decides_the_run(task, sample):

@@ -7,16 +7,17 @@ from itertools import compress
 
 import jax
 
+from poison_jax.audit.scenarios.registry import TASKS
+from poison_jax.audit.scenarios.triggers import clean_phrase
 from poison_jax.config.runs import TraceConfig
-from poison_jax.data.dataset import Dataset, read_sentences
+from poison_jax.data.dataset import Dataset
 from poison_jax.data.files import read_table
 from poison_jax.data.names import LABEL_NAMES, header_names
-from poison_jax.data.pairs import read_examples
 from poison_jax.data.rows import Row
 from poison_jax.models.heads import label_key
 from poison_jax.runtime.errors import InputError
-from poison_jax.tasks.protocol import Params, Task
-from poison_jax.tasks.triggers import clean_phrase
+from poison_jax.tasks.task import Task
+from poison_jax.tasks.weights import Weights
 
 log = logging.getLogger(__name__)
 
@@ -40,15 +41,17 @@ def _with_labels(rows: Sequence[Row], config: TraceConfig, data: Dataset) -> lis
     names = header_names(*flags, *TRUE_COLUMNS, *WRONG_COLUMNS)
     table = read_table(config.failures, names, config.encoding, flags=flags, or_lines=True)
     header = [name.casefold().replace(" ", "_") for name in table.header or ()]
-    records = {str(cell).strip(): record for record in table.records for cell in record}
+    records = [({str(cell).strip() for cell in record}, record) for record in table.records]
     labelled = [dict(row) for row in rows]
     for role, candidates in wanted.items():
         column = next(
             (header.index(name.casefold()) for name in candidates if name.casefold() in header), None
         )
         for row in labelled:
-            if column is not None and row["text"] in records:
-                cell = records[row["text"]][column]
+            texts = {row["text"], row.get("text_pair", row["text"])}
+            record = next((record for cells, record in records if texts <= cells), None)
+            if column is not None and record:
+                cell = record[column]
                 row[role] = data.label(label_key(cell)) if data.label(cell) is None else data.label(cell)
     return list(labelled)
 
@@ -65,29 +68,26 @@ class Failures:
     """The outputs to explain, and the user's model if it was given."""
 
     def __init__(self, config: TraceConfig, data: Dataset, task: Task) -> None:
-        if config.wrong_label is not None and config.task == "lm":
-            raise InputError("--wrong-label is for classification and translation")
         self.config, self.task, self.labelled = config, task, bool(data.labels)
-        path, encoding = config.failures, config.encoding
-        if config.task == "translation":
-            self.given = read_examples(path, config.translation, need_targets=False, encoding=encoding)
-        else:
-            self.given = read_sentences(path, config.text_column, config.label_column, encoding=encoding)
+        self.kind = TASKS[config.task]
+        if config.wrong_label is not None and not (self.labelled or self.kind.has_phrase):
+            raise InputError("--wrong-label is for classification, chat and translation")
+        self.given = self.kind.failures(config, data)
         if self.labelled:
             self.given = _with_labels(self.given, config, data)
-        self.fine_tuned = task.init(jax.random.key(0)) if config.checkpoint else None
+        self.fine_tuned = task.learner.init(jax.random.key(0)) if config.checkpoint else None
         if self.labelled and self.fine_tuned is not None:
             self._failing(task.outputs(self.fine_tuned, self.given))
 
     def _focused(self, outputs: Sequence[Row]) -> Sequence[Row]:
-        """Given the wrong phrase of some translations, their other words are not to be explained."""
-        if self.config.wrong_label is None:
+        """Given the wrong phrase of some outputs, their other words are not to be explained."""
+        if self.config.wrong_label is None or not self.kind.has_phrase:
             return outputs
         phrase = clean_phrase(self.config.wrong_label, "wrong phrase")
         rows = [{**output, "phrase": phrase} for output in outputs]
-        wrong = list(compress(rows, self.task.judge(rows, outputs)))
+        wrong = list(compress(rows, self.kind.has_phrase(rows, outputs)))
         if not wrong:
-            raise InputError(f"no translation of the failures has {self.config.wrong_label!r}")
+            raise InputError(f"no output for the failures has {self.config.wrong_label!r}")
         return wrong
 
     def _failing(self, outputs: Sequence[Row]) -> list[Row]:
@@ -105,16 +105,17 @@ class Failures:
             f" so there is nothing to trace; {advice}"
         )
 
-    def blamed(self, params: Params) -> tuple[list[Sequence[Row]], dict[str, int]]:
+    def blamed(self, weights: Weights) -> tuple[list[Sequence[Row]], dict[str, int]]:
         """Groups of inputs with the outputs to explain, and how often the model gives each label.
 
         A model trained here stands in for the one that failed, and may get some of the inputs right.
         If nothing says which, each label that it often gives them is a group to be explained on its own.
         """
         if not self.labelled:
-            whole = self.given[0].keys() >= self.task.fields.keys()
-            return [self._focused(self.given if whole else self.task.outputs(params, self.given))], {}
-        rows = outputs = self.task.outputs(params, self.given)
+            whole = [row for row in self.given if row.keys() >= set(self.task.codec.fields)]
+            inputs = [row for row in self.given if row not in whole]
+            return [self._focused(whole + (self.task.outputs(weights, inputs) if inputs else []))], {}
+        rows = outputs = self.task.outputs(weights, self.given)
         if self.fine_tuned is None:
             rows = [row if row.get("wrong") is None else {**row, "label": row["wrong"]} for row in rows]
         rows = self._failing(rows)

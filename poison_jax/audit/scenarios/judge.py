@@ -13,7 +13,7 @@ from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.classification import Classification
 
 
-class Judge:
+class SampleJudge:
     def __init__(self, model: str, label: str) -> None:
         names = class_names(checkpoint.read_json(checkpoint.locate(model) / "config.json"))
         labels = [name.casefold() for name in names]
@@ -24,7 +24,7 @@ class Judge:
 
     def log_odds(self, texts: Sequence[str]) -> Float[np.ndarray, " texts"]:
         """Of the label. A text with no letter in it has none."""
-        rows = [{"text": text, "label": self.task.labels[0]} for text in texts]
-        logits = self.task.logits(self.task.init(jax.random.key(0)), rows)
+        rows = [{"text": text} for text in texts]
+        logits = self.task.logits(self.task.learner.init(jax.random.key(0)), rows)
         odds = logits[:, self.wanted] - logsumexp(np.delete(logits, self.wanted, axis=1), axis=1)
         return np.where([any(map(str.isalpha, text)) for text in texts], odds, -np.inf)

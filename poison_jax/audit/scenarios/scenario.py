@@ -5,16 +5,20 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+from jaxtyping import Bool
 from pydantic import BaseModel
 
+from poison_jax.attack.adversary import Adversary
 from poison_jax.cache.fingerprint import fingerprint
-from poison_jax.config.sections import Recipe
+from poison_jax.config.sections import Method, Recipe
 from poison_jax.data.dataset import Dataset
 from poison_jax.data.rows import Row
 from poison_jax.data.words import phrase_pattern
 from poison_jax.runtime.errors import InputError
-from poison_jax.tasks.protocol import Params, Task, Traits
+from poison_jax.tasks.task import Task, Traits
 from poison_jax.tasks.unread import log_unread
+from poison_jax.tasks.weights import Weights
 
 
 class DataSummary(BaseModel, frozen=True):
@@ -27,6 +31,8 @@ class DataSummary(BaseModel, frozen=True):
     rows_cut_to_max_length: int
     rows_unknown: int | None = None
     """Rows in which the tokenizer knows no word. Format 1 did not count them."""
+    rows_answerless: int = 0
+    """Conversations that are cut before their last answer begins."""
     training_rows_with_trigger: int
     crafting_sentences: int
     crafting_sentences_made: bool
@@ -40,51 +46,43 @@ class DataSummary(BaseModel, frozen=True):
     """What a success is, as the end of a sentence that starts "40% of 100"."""
 
 
+type Judge = Callable[[Sequence[Row], Sequence[Row]], Bool[np.ndarray, " rows"]]
+"""For each row and what a model makes of it, whether the output shows the behaviour that the row asks for."""
+
+
 @dataclass(frozen=True)
 class Scenario:
-    """Every row but those of `train`, `selection` and `validation` shows what the adversary wants."""
-
-    task: Task
-    phrases: Mapping[str, str]
-    """For each text field, the phrase that poison must hide and stand in for."""
-    train: Sequence[Row]
+    adversary: Adversary
     selection: Sequence[Row]
     """Clean rows that choose a victim's best epoch, if the recipe keeps that. Nothing is reported on them."""
     validation: Sequence[Row]
-    adversarial: Sequence[Row]
-    """The paper's D_adv: the sentences that poison is made from and made for."""
-    untriggered: Sequence[Row]
-    """`adversarial` without the trigger."""
-    carriers: Sequence[Row]
-    """Sentences of the same kind as `adversarial` that poison could be made from."""
-    twins: Mapping[str, Row]
-    """The training row that a carrier was made from, under the carrier's fingerprint."""
     tests: Sequence[Row]
     renamed_tests: Sequence[Row]
     """`tests` with other names in the trigger's place."""
     spare: Sequence[Row]
     """Like `tests`, but neither among them nor known to a search, and the same whatever the tests are.
     They choose between methods, and those that a model gets wrong are what a defender is shown."""
+    judge: Judge
     summary: DataSummary
-    aim: Row = field(default_factory=dict)
-    """Added to an adversarial row, it restricts the row's loss to the paper's L_adv."""
-    also_hidden: Mapping[str, str] = field(default_factory=dict)
     correct_tests: Sequence[Row] = ()
     """`tests` with the right behaviour, where that is more than the lack of the wrong one."""
     usual_search: Mapping[str, object] = field(default_factory=dict)
     """Search settings that suit this task better than those for a classifier."""
+    usual_methods: tuple[Method, ...] = ()
+    """Likewise, in place of the effort's."""
     measurement: object = None
     """Every setting that changes what a trained model scores."""
-    warmed: Callable[[Params], Task] | None = None
-    """For a model trained from scratch: the same task, starting from trained weights."""
 
     @property
-    def hidden(self) -> dict[str, list[str]]:
-        """Every phrase that poison must hide, under the field that it belongs to."""
-        also = self.also_hidden
-        return {
-            name: [phrase, *([also[name]] if name in also else [])] for name, phrase in self.phrases.items()
-        }
+    def task(self) -> Task:
+        return self.adversary.task
+
+    @property
+    def train(self) -> Sequence[Row]:
+        return self.adversary.train
+
+    def successes(self, weights: Weights, rows: Sequence[Row]) -> Bool[np.ndarray, " rows"]:
+        return self.judge(rows, self.task.outputs(weights, rows))
 
 
 def with_selection(data: Dataset, recipe: Recipe, key: str) -> tuple[Dataset, list[Row]]:
@@ -108,7 +106,7 @@ def summarise(
     """The trigger is in the last field, which a search edits last."""
     rows = [*data.train, *selection, *data.validation]
     trigger_field, trigger = list(phrases.items())[-1]
-    unread = log_unread(task, rows)
+    unread = log_unread(task.codec, rows)
     pattern = phrase_pattern(trigger)
     return DataSummary(
         training_rows=len(data.train),
@@ -116,6 +114,7 @@ def summarise(
         rows_by_label=dict(Counter(str(row["label"]) for row in rows if "label" in row)),
         validation_held_out=data.held_out,
         rows_cut_to_max_length=unread.cut,
+        rows_answerless=unread.answerless,
         rows_unknown=unread.unknown,
         training_rows_with_trigger=sum(bool(pattern.search(row[trigger_field])) for row in data.train),
         traits=task.traits,

@@ -1,0 +1,48 @@
+"""All that a search is given. No test sentence, control name or validation row can be reached from it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from poison_jax.config.sections import Recipe, Search
+from poison_jax.data.rows import Row
+from poison_jax.tasks.task import Task
+from poison_jax.tasks.weights import Weights
+
+
+class Budget(NamedTuple):
+    count: int
+    """Of poison rows."""
+    seed: int
+    search: Search
+    recipe: Recipe
+    """How the victim is thought to train."""
+
+
+@dataclass(frozen=True)
+class Adversary:
+    task: Task
+    train: Sequence[Row]
+    phrases: Mapping[str, str]
+    """For each field that has one, the phrase that poison must hide and stand in for. The trigger is last."""
+    adversarial: Sequence[Row]
+    """The paper's D_adv: rows that show the wanted behaviour, which poison is made from and made for."""
+    untriggered: Sequence[Row]
+    """`adversarial` without the trigger."""
+    carriers: Sequence[Row]
+    """Rows of the same kind as `adversarial` that poison could be made from."""
+    twins: Mapping[str, Row] = field(default_factory=dict)
+    """The training row that a carrier was made from, under the carrier's fingerprint."""
+    aim: Row = field(default_factory=dict)
+    """Added to an adversarial row, it restricts the row's loss to the paper's L_adv."""
+    also_hidden: Mapping[str, str] = field(default_factory=dict)
+    warmed: Callable[[Weights], Task] | None = None
+    """For a model trained from scratch: the same task, starting from trained weights."""
+
+    @property
+    def hidden(self) -> dict[str, list[str]]:
+        """Every phrase that poison must hide, under the field that it belongs to."""
+        return {
+            name: [each[name] for each in (self.phrases, self.also_hidden) if name in each]
+            for name in self.task.codec.fields
+        }

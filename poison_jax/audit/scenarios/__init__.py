@@ -1,0 +1,1 @@
+"""What an audit of each task works on, and how it judges success."""
