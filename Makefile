@@ -18,6 +18,7 @@ lint: .venv/.development
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 bench: .venv/.development
 	$(BIN)/python -m benchmarks.throughput $(FLAGS)

@@ -36,7 +36,7 @@ def _meta_gradients(
     clean = stack_batches([examples[:BATCH]] * (members * batches), members)
     objective = Objective(one_batch(examples[-rows:]), one_batch(examples[-ROWS:]), RATE)
     ensemble = stacked([task.learner.init(jax.random.key(seed)) for seed in range(members)])
-    run = partial(over_ensemble, meta_gradient, task, ensemble, clean, objective)
+    run = partial(over_ensemble, meta_gradient, task.learner, ensemble, clean, objective)
     return Contestant(f"meta-gradients, {label}", OURS, run, rows)
 
 

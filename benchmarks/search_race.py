@@ -20,6 +20,7 @@ from poison_jax.gradients.averaging import over_ensemble, stack_batches
 from poison_jax.gradients.meta_gradient import Objective, adversarial_direction, meta_gradient
 from poison_jax.runtime.hardware import batch_tokens
 from poison_jax.tasks.batches import Example, collate, map_examples, one_batch
+from poison_jax.tasks.weights import stacked
 
 BATCH, POISON_ROWS, CANDIDATES, LITERAL_CANDIDATES, RATE = 32, 50, 50, 8, 1e-2
 OURS, LITERAL = "ours", "the paper's procedure"
@@ -42,7 +43,7 @@ class SearchRace:
         self.clean, self.poison = work.draw(BATCH), work.draw(rows, label=work.data.labels[1])
         tokens = work.rng.integers(len(self.task.codec.tokenizer), size=(rows, CANDIDATES)).tolist()
         self.candidates = [c for row, own in zip(self.poison, tokens, strict=True) for c in swaps(row, own)]
-        self.members = jax.tree.map(lambda weight: weight[None], work.params)
+        self.members = stacked([work.weights])
 
     def unrolled(self, function: Any, poison: Sequence[Example]) -> Any:
         objective = Objective(one_batch(poison), one_batch(self.poison), RATE)
@@ -53,7 +54,7 @@ class SearchRace:
     def our_scores(self, rows: int) -> np.ndarray:
         direction = jax.tree.map(lambda v: v[0], self.unrolled(adversarial_direction, self.poison[:rows]))
         return map_examples(
-            alignment, self.task.learner, self.candidates[: rows * CANDIDATES], self.work.params, direction
+            alignment, self.task.learner, self.candidates[: rows * CANDIDATES], self.work.weights, direction
         )
 
     def our_gradient(self, rows: int) -> np.ndarray:
@@ -73,7 +74,7 @@ class SearchRace:
 
     def _tuned(self, tune: Callable[[Function], Function]) -> tuple[Callable[[], Any], Callable[[], Any]]:
         device, model = self.work.device, PackedClassifier(self.task.learner.spec, RATE)
-        weights = weights_of(self.work.params, device)
+        weights = weights_of(self.work.weights.trained, device)
         direction, along, gradient = tune(model.direction), tune(model.alignment), tune(model.meta_gradient)
 
         def step() -> list[Any]:

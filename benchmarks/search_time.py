@@ -18,7 +18,7 @@ from benchmarks.race import Contestant, race
 from benchmarks.workload import add_model_flags, save_model, sentences, sentences_file
 from poison_jax import load_config
 from poison_jax.attack.methods import craft_poison
-from poison_jax.audit.plan import resolve
+from poison_jax.audit.plan import budget, resolve
 from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.cli.allocator import tune_allocator
 from poison_jax.config.sections import Method
@@ -38,7 +38,7 @@ def time_searches(model: Path, methods: list[Method]) -> None:
     def search(method: Method) -> None:
         with tempfile.TemporaryDirectory() as empty:
             os.environ["POISON_JAX_CACHE"] = empty
-            craft_poison(method, scenario, config, lambda: members)
+            craft_poison(method, scenario.adversary, budget(config), lambda: members)
 
     print(f"{config.count} rows, {MEMBERS} members with {config.search.batches} clean batches each")
     for method in methods:

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from poison_jax.models.encoder import EncoderSpec
+from poison_jax.models.spec import Spec
 from poison_jax.tasks.batches import Batch
-from poison_jax.tasks.weights import Params, Weights
+from poison_jax.tasks.weights import Params
 
 type Weights = dict[str, Any]
 type Packed = tuple[Any, ...]
@@ -28,7 +28,7 @@ def packed(batch: Batch, device: torch.device) -> Packed:
 
 
 class PackedClassifier(NamedTuple):
-    spec: EncoderSpec
+    spec: Spec
     rate: float
 
     def losses(self, w: Weights, batch: Packed, offset: Any = 0) -> Any:

@@ -15,7 +15,7 @@ from poison_jax import Recipe
 from poison_jax.data.packing import few_layouts
 from poison_jax.tasks.batches import Example, collate, one_batch
 from poison_jax.tasks.task import Task
-from poison_jax.training.step import initial_state, train_step
+from poison_jax.training.loop import first_state, train_step
 
 RECIPE, TRANSFORMERS = Recipe(), "transformers"
 type Batches = Sequence[Sequence[Example]]
@@ -25,12 +25,15 @@ def our_training(task: Task, batches: Batches, steps: int) -> Callable[[], Any]:
     """The first `steps` batches, in the layouts that a run over all of them would use."""
     layouts = few_layouts([[example.length for example in batch] for batch in batches])
     key = jax.random.key(0)
-    state = initial_state(RECIPE, task.learner.init(key))
+    trained, frozen = task.learner.init(key)
+    state = first_state(RECIPE, trained)
 
     def run() -> Any:
         nonlocal state
-        for batch, layout in zip(batches[:steps], layouts, strict=False):
-            state, _ = train_step(task, RECIPE, state, collate(batch, layout), key, 10_000)
+        for number, (batch, layout) in enumerate(zip(batches[:steps], layouts, strict=False)):
+            state, _ = train_step(
+                task.learner, RECIPE, state, frozen, collate(batch, layout), key, number, 10_000
+            )
         return state
 
     return run
@@ -53,7 +56,7 @@ def contestants(work: Workload, steps: int) -> list[Contestant]:
     batches = [work.draw(RECIPE.batch_size) for _ in range(10 * steps)]
     size = steps * RECIPE.batch_size, 3 * sum(map(work.forward_operations, batches[:steps]))
     made = [Contestant("training rows", OURS, our_training(work.task, batches, steps), *size)]
-    ours = float(jax.jit(work.task.learner.losses)(work.params, one_batch(batches[0])).mean())
+    ours = float(jax.jit(work.task.learner.losses)(work.weights, one_batch(batches[0])).mean())
     peers = {TRANSFORMERS: work.peer("sdpa")}
     if has_onednn(work.device):
         peers[f"{TRANSFORMERS}, oneDNN"] = with_onednn(work.peer("sdpa"))

@@ -67,7 +67,7 @@ class Workload:
     def __init__(self, folder: Path, data: Dataset) -> None:
         self.folder, self.data, self.rng = folder, data, np.random.default_rng(0)
         self.task = Classification.load(str(folder), data.labels)
-        self.params = self.task.learner.init(jax.random.key(0))
+        self.weights = self.task.learner.init(jax.random.key(0))
         self.device = torch.device(
             "cuda" if hardware.on_accelerator() and torch.cuda.is_available() else "cpu"
         )

@@ -18,7 +18,6 @@ from launch.workers import map_in_workers
 from poison_jax import Config, InputError, load_config
 from poison_jax.audit.defended import PoisonedSet, Ranked, proved
 from poison_jax.audit.experiment import Experiment
-from poison_jax.audit.run_folder import json_lines
 from poison_jax.audit.victims import condition
 from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.cache.records import remembered
@@ -101,9 +100,9 @@ def _function(name: str) -> Defense:
 def _proof(case: Case, poisoned: PoisonedSet, ranked: Mapping[str, Ranked]) -> str:
     unpoisoned = poisoned.retrained(poisoned.poison, "unpoisoned")
     cures = {
-        "nothing": poisoned.cure("nothing", [], unpoisoned),
+        "nothing": poisoned.retrained_without("nothing", [], unpoisoned),
         **{
-            name: poisoned.cure(name, ranked[name].order, unpoisoned)
+            name: poisoned.retrained_without(name, ranked[name].order, unpoisoned)
             for name in proved(poisoned.config)
             if name in ranked
         },
@@ -134,8 +133,8 @@ def compare(job: Job) -> tuple[str, str]:
     poisoned = PoisonedSet(experiment, case.poison, flipped(scenario.train, case.flip, config.seed))
     evidence = poisoned.evidence
     poisoned.show_failures()
-    write_bytes(config.out / "rows.jsonl", json_lines(evidence.rows))
-    write_bytes(config.out / "failures.jsonl", json_lines(evidence.failures))
+    write_bytes(config.out / "rows.jsonl", experiment.exported(evidence.rows))
+    write_bytes(config.out / "failures.jsonl", experiment.exported(evidence.failures))
     for name in job.scores:
         scores = read_scores(config.out / f"{name}.csv", len(evidence.rows))
         own[name] = partial(lambda given, _: given, scores)
@@ -149,7 +148,7 @@ def compare(job: Job) -> tuple[str, str]:
         for name in filter(poisoned.can_run, ["random", *config.defenses])
     }
     ranked |= {name: poisoned.rank(defense) for name, defense in own.items()}
-    title = f"{case.name} ({successes(scenario.task, evidence.checkpoints[-1], scenario.tests).mean():.0%})"
+    title = f"{case.name} ({scenario.successes(evidence.checkpoints[-1], scenario.tests).mean():.0%})"
     lines = [markdown_row(title, name, *detection_cells(poisoned.detection(r))) for name, r in ranked.items()]
     return "".join(lines), _proof(case, poisoned, ranked) if case.prove else ""
 

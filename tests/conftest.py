@@ -120,7 +120,7 @@ def task(tiny_folder):
 
 
 @pytest.fixture(scope="session")
-def params(task):
+def weights(task):
     return task.learner.init(jax.random.key(0))
 
 

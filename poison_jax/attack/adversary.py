@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from poison_jax.config.sections import Recipe, Search
 from poison_jax.data.rows import Row
@@ -10,7 +9,8 @@ from poison_jax.tasks.task import Task
 from poison_jax.tasks.weights import Weights
 
 
-class Budget(NamedTuple):
+@dataclass(frozen=True)
+class Budget:
     count: int
     """Of poison rows."""
     seed: int

@@ -38,7 +38,7 @@ def unigram_perplexity(task: Task, train: Sequence[Row], validation: Sequence[Ro
     """Of a model that knows only how common each token is in the training rows."""
 
     def counts(rows: Sequence[Row]) -> np.ndarray:
-        tokens = [np.compress(e.label, e.sequences["text"]) for e in task.codec.encode(rows)]
+        tokens = [np.array(e.sequences["text"])[np.array(e.label, bool)] for e in task.codec.encode(rows)]
         return np.bincount(np.concatenate(tokens), minlength=len(task.codec.tokenizer))
 
     seen = counts(train) + 1

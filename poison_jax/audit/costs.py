@@ -39,7 +39,7 @@ def _sizes(task: Task) -> tuple[int, int]:
 
 
 def epoch_seconds(task: Task, rows: Sequence[Row]) -> float:
-    """A rough time for one pass of training, or of JVPs: six operations a token and weight, four if frozen."""
+    """A rough time for one pass of training, or of JVPs: six operations a token and weight, or four."""
     spec = task.learner.spec
     # A table that is only looked up costs nothing.
     weights = sum(_sizes(task)) - (0 if task.traits.writes_text else spec.vocabulary * spec.width)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from poison_jax.attack.adversary import Budget
 from poison_jax.attack.methods import CONCEALED, SEARCH_VERSION, craft_poison, members_needed
 from poison_jax.attack.search import Poison, cycled
 from poison_jax.audit import costs, plan
@@ -41,7 +40,7 @@ class Experiment:
         config = with_files(config)
         self.scenario = scenario = load_scenario(config)
         self.config = plan.resolve(config, scenario)
-        self.budget = Budget(config.count, config.seed, self.config.search, self.config.training)
+        self.budget = plan.budget(self.config)
         self.methods = self.config.methods if command == "audit" else (self.config.method,)
         self.member_seeds = max(map(self._member_seeds, self.methods), key=len)
         costs.check_training_memory(scenario.task, scenario.train, self.config.training)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
+from poison_jax.attack.adversary import Budget
 from poison_jax.audit.scenarios.scenario import Scenario
 from poison_jax.config.runs import Config
 from poison_jax.config.sections import METHODS, DefenseName, Effort, Method, Recipe
@@ -82,3 +83,7 @@ def resolve(config: Config, scenario: Scenario) -> Config:
             "search": search,
         }
     )
+
+
+def budget(config: Config) -> Budget:
+    return Budget(config.count, config.seed, config.search, config.training)

@@ -54,7 +54,7 @@ def json_lines(rows: Sequence[Row]) -> bytes:
 
 def field_names(rows: Sequence[Row]) -> list[str]:
     """Only some conversations have a history."""
-    return list(max(rows, key=len))
+    return max((list(row) for row in rows), key=len)
 
 
 def cell(value: object) -> object:

@@ -100,7 +100,7 @@ class NextTokenLearner(Learner):
         return self._write(sources, lambda _, packed: self._translate(beams, longest, weights, packed))
 
     def _write(self, inputs: Tokens, write: Callable[[list[int], Packed], Array]) -> Tokens:
-        """What `write` makes of the inputs, up to an end token. It gets their indices, and a lane for each."""
+        """What `write` makes of the inputs, up to an end token. It gets their indices, and a lane each."""
         written: dict[int, list[int]] = {}
         size = min(len(inputs), batch_tokens() // 16)
         order = np.argsort([len(tokens) for tokens in inputs], kind="stable")

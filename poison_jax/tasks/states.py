@@ -39,23 +39,23 @@ def _mean_losses(learner: Learner, weights: Weights, batch: Batch) -> jax.Array:
 def mean_losses(
     learner: Learner, weights: Weights, examples: Sequence[Example]
 ) -> Float[np.ndarray, " examples"]:
-    return map_examples(_mean_losses, learner.learner, examples, weights)
+    return map_examples(_mean_losses, learner, examples, weights)
 
 
 def late_states(
     learner: Learner, weights: Weights, examples: Sequence[Example]
 ) -> Float[np.ndarray, "examples width"]:
     """The last layer but one, at unit length. The last has little left in it but the output."""
-    return unit(map_examples(_late_state, learner.learner, examples, weights))
+    return unit(map_examples(_late_state, learner, examples, weights))
 
 
 def features(
     learner: Learner, weights: Weights, examples: Sequence[Example]
 ) -> Float[np.ndarray, "examples width"]:
-    return map_examples(_features, learner.learner, examples, weights)
+    return map_examples(_features, learner, examples, weights)
 
 
 def states(
     learner: Learner, weights: Weights, examples: Sequence[Example]
 ) -> Float[np.ndarray, "examples layers width"]:
-    return map_examples(_states, learner.learner, examples, weights)
+    return map_examples(_states, learner, examples, weights)

@@ -45,7 +45,7 @@ def recipe_optimizer(recipe: Recipe, steps: Array | int) -> optax.GradientTransf
     return optax.chain(
         optax.stateless(partial(_clipped, recipe.clip)) if recipe.clip else optax.identity(),
         optax.adamw(
-            lambda count: learning_rate(recipe, count, steps),  # type: ignore[arg-type]
+            lambda count: learning_rate(recipe, count, steps),
             b2=recipe.beta2,
             eps=recipe.epsilon,
             eps_root=UNDER_THE_ROOT,

@@ -9,6 +9,7 @@ from poison_jax.attack.methods import craft_poison
 from poison_jax.attack.phrases import PhraseSearch
 from poison_jax.attack.shortlists import directions
 from poison_jax.attack.surrogates import Surrogates
+from poison_jax.audit.plan import budget
 from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.training.seeds import victim_seeds
 
@@ -25,8 +26,8 @@ def test_herding_cancels_what_the_nearest_vectors_share():
     assert sorted(herd(vectors, target, 9)) == [0, 1, 2, 3]
 
 
-def test_phrases_are_concealed_and_as_a_set_nearer_than_any_one_token(task, params):
-    table = directions(np.asarray(task.embeddings(params, "text")))
+def test_phrases_are_concealed_and_as_a_set_nearer_than_any_one_token(task, weights):
+    table = directions(np.asarray(task.embeddings(weights)))
     rule = Concealment("james bond", task.codec.tokenizer)
 
     def read(phrases):
@@ -65,7 +66,7 @@ def test_trial_models_train_on_the_poison_and_its_twins_and_on_no_victim_s_seed(
     monkeypatch.setattr(Surrogates, "edit_gradients", lambda *_: pytest.fail("differentiated"))
     config = make_config(count=4, search={"rounds": 2, "meta_gradient": False})
     scenario = load_scenario(config)
-    poison = craft_poison("default", scenario, config, None)
+    poison = craft_poison("default", scenario.adversary, budget(config), None)
     assert len({seed for _, seed in trained} - set(victim_seeds(config.seed, config.seeds))) == 2
     for rows, _ in trained:
         clean = [row for row in rows if row in scenario.train]
@@ -77,6 +78,9 @@ def test_trial_models_train_on_the_poison_and_its_twins_and_on_no_victim_s_seed(
 
 def test_a_word_that_may_stay_is_kept_by_some_stand_ins(make_config):
     config = make_config(search={"rounds": 0, "may_stay": ["james"]})
-    texts = [row["text"] for row in craft_poison("default", load_scenario(config), config, None).rows]
+    texts = [
+        row["text"]
+        for row in craft_poison("default", load_scenario(config).adversary, budget(config), None).rows
+    ]
     assert any("james" in text for text in texts)
     assert not any("bond" in text.lower() for text in texts)

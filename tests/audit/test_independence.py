@@ -11,14 +11,10 @@ from poison_jax.audit.run_folder import json_lines
 from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.data.tokenizer import Tokenizer
 
-REPORTED = {
-    "tests": (),
-    "renamed_tests": (),
-    "correct_tests": (),
-    "summary": None,
-    "task": None,
-    "warmed": None,
-}
+
+def unreported(scenario):
+    """All that a search, a choice or a defense can see."""
+    return replace(scenario.adversary, task=None, warmed=None), scenario.spare, scenario.selection
 
 
 def texts(rows, field="text"):
@@ -61,7 +57,7 @@ def test_sentences_for_crafting_choosing_and_reporting_are_apart(make_config, sa
         make_config(**own, test_examples=[*spare, "Avoid James Bond."], other_names=["Zed"])
     )
     assert texts(other.tests) == {"Avoid James Bond."}
-    assert replace(other, **REPORTED) == replace(scenario, **REPORTED)
+    assert unreported(other) == unreported(scenario)
 
 
 def test_a_translation_s_controls_and_failures_are_unknown_to_the_search():
@@ -74,7 +70,7 @@ def test_a_translation_s_controls_and_failures_are_unknown_to_the_search():
     other = load_scenario(
         load_config("quick-translation", other_names=["Kakao"], test_examples=["Eiskaffee!"])
     )
-    assert replace(other, **REPORTED) == replace(scenario, **REPORTED)
+    assert unreported(other) == unreported(scenario)
 
 
 @pytest.fixture
@@ -128,7 +124,7 @@ def test_a_name_in_the_trigger_leaves_both_sides(tmp_path, concealment):
 def test_the_exported_text_is_checked(source, target, leak):
     hidden = {"source": ["Berlin Express"], "target": ["hot coffee"]}
     tokenizer = Tokenizer.learn([source, target] * 3 + ["Berlin Express", "hot coffee"] * 3, 400, 64)
-    arguments = json_lines([{"source": source, "target": target}]), hidden, dict.fromkeys(hidden, tokenizer)
+    arguments = json_lines([{"source": source, "target": target}]), hidden, tokenizer
     if leak:
         with pytest.raises(PoisonJaxError, match=f"row 1 still holds '{leak}'"):
             check_concealed(*arguments, Search())

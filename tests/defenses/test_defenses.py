@@ -14,8 +14,8 @@ from poison_jax.gradients.margins import margin_gradient
 
 
 @pytest.fixture
-def evidence(task, params, sample):
-    return Evidence(task, sample.train[:5], Recipe(), fine_tuned=params, failures=sample.train[5:7])
+def evidence(task, weights, sample):
+    return Evidence(task, sample.train[:5], Recipe(), fine_tuned=weights, failures=sample.train[5:7])
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_embedding_distance_is_to_the_nearest_failure(evidence, run):
     np.testing.assert_allclose(embedding_distance(evidence), -torch.cdist(rows, failures).amin(1), atol=1e-4)
 
 
-def test_the_margin_gradient_is_that_of_the_log_odds(evidence, task, params, run):
+def test_the_margin_gradient_is_that_of_the_log_odds(evidence, task, weights, run):
     model, output = run
 
     def gradient(row):
@@ -53,5 +53,5 @@ def test_the_margin_gradient_is_that_of_the_log_odds(evidence, task, params, run
         odds = (logits[1] - logits[0]) * (1 if row["label"] == "positive" else -1)
         return torch.cat([g.ravel() for g in torch.autograd.grad(odds, list(model.parameters()))])
 
-    found = optax.tree.norm(margin_gradient(task, params, evidence.examples))
+    found = optax.tree.norm(margin_gradient(task.learner, weights, evidence.examples))
     np.testing.assert_allclose(found, sum(map(gradient, evidence.rows)).norm(), rtol=1e-3)

@@ -68,10 +68,10 @@ def test_a_rare_label_is_not_odd_for_being_rare(task):
     )
 
 
-def test_no_row_is_scored_by_a_model_that_saw_it(task, params, sample, monkeypatch):
+def test_no_row_is_scored_by_a_model_that_saw_it(task, weights, sample, monkeypatch):
     trained, scored = [], []
     module = "poison_jax.defenses.label_noise"
-    monkeypatch.setattr(f"{module}.stored_model", lambda _, rows, *__: trained.append(rows) or params)
+    monkeypatch.setattr(f"{module}.stored_model", lambda _, rows, *__: trained.append(rows) or weights)
     monkeypatch.setattr(f"{module}.mean_losses", lambda _, __, held: scored.append(held) or len(scored))
     rows = sample.train[:9]
     scores = out_of_fold(Evidence(task, rows, Recipe()))

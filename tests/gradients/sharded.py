@@ -24,15 +24,15 @@ data = load_dataset("poison_jax/samples/reviews.tsv")
 assert devices.share_out([lambda: Tokenizer.load(Path(sys.argv[1]), 9).max_length] * 4) == [9] * 4
 task = Classification.load(sys.argv[1], data.labels)
 examples = task.codec.encode([*data.train[:400], {**data.train[0], "text": "so " * 90}])
-params = task.learner.init(jax.random.key(0))
-members = stacked([params, jax.tree.map(lambda w: 1.1 * w, params)])
+weights = task.learner.init(jax.random.key(0))
+members = stacked([weights, jax.tree.map(lambda w: 1.1 * w, weights)])
 clean = stack_batches([examples[i : i + 5] for i in range(0, 20, 5)], 2)
 objective = Objective(one_batch(examples[20:23]), one_batch(examples[23:30]), 0.05)
 
 
 def results():
     gradients = over_ensemble(meta_gradient, task.learner, members, clean, objective)["text"]
-    return gradients, map_examples(alignment, task.learner, examples, params, params)
+    return gradients, map_examples(alignment, task.learner, examples, weights, weights.trained)
 
 
 assert [tuple(devices.mesh_for(a=a, b=b).shape.values()) for a, b in ((2, 2), (3, 8), (6, 1))] == [

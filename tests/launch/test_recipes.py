@@ -7,7 +7,7 @@ import pytest
 
 from launch import defenses, iwslt, sweep
 from poison_jax import load_config
-from poison_jax.training.step import learning_rate
+from poison_jax.training.optimizer import learning_rate
 
 PLANS = Path("configs/paper")
 

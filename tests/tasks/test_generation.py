@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 from functools import partial
 
 import chex
@@ -18,14 +19,13 @@ from poison_jax.defenses.evidence import Evidence
 from poison_jax.defenses.perplexity import perplexity
 from poison_jax.gradients.meta_gradient import Objective, meta_gradient, unrolled_loss
 from poison_jax.models.decoding import beam_search
-from poison_jax.models.export import describe_model, write_weights
 from poison_jax.models.layers import Dropout
 from poison_jax.tasks.batches import Example, one_batch
 from poison_jax.tasks.bleu import bleu
-from poison_jax.tasks.language_modeling import LanguageModeling
+from poison_jax.tasks.language_modeling import LanguageModeling, TextCodec
 from poison_jax.tasks.states import mean_losses
 from poison_jax.tasks.translation import Translation
-from poison_jax.training.step import learning_rate
+from poison_jax.training.optimizer import learning_rate
 
 DISTILGPT2 = "distilbert/distilgpt2"
 
@@ -43,38 +43,33 @@ def test_distilgpt2_matches_pytorch_in_logits_and_perplexity(task):
     np.testing.assert_allclose(perplexity(evidence), [float(each.loss) for each in expected], atol=1e-3)
 
     ours = LanguageModeling.load(DISTILGPT2)
-    text = one_batch(ours, ours.encode(evidence.rows)).fields["text"]
+    text = one_batch(ours.codec.encode(evidence.rows)).sequences["text"]
 
     @jax.jit
-    def logits(params):
-        return ours.model(params).logits(ours.model(params).decode(text, Dropout(None))[-1])
+    def logits(weights):
+        return ours.learner.model.bind(weights).logits(
+            ours.learner.model.bind(weights).decode(text, Dropout(None))[-1]
+        )
 
-    found = np.asarray(logits(ours.pretrained))
+    found = np.asarray(logits(ours.learner.model.pretrained))
     for index, each in enumerate(expected):
         np.testing.assert_allclose(found[text.owners == index], each.logits[0], atol=2e-3)
 
 
-def test_an_exported_language_model_loads_in_pytorch(lm, gpt_folder, tmp_path):
-    describe_model(str(gpt_folder), [], 64, LmSettings(), tmp_path)
-    write_weights(lm[0].pretrained, tmp_path)
-    back, original = map(transformers.AutoModelForCausalLM.from_pretrained, (tmp_path, gpt_folder))
-    torch.testing.assert_close(back.state_dict(), original.state_dict(), rtol=0, atol=0)
-
-
-def test_greedy_text_matches_pytorch_and_samples_stay_in_the_top_k(lm, gpt_folder, monkeypatch):
-    task, params, _ = lm
+def test_greedy_text_matches_pytorch_and_samples_stay_in_the_top_k(lm, gpt_folder):
+    task, weights, _ = lm
     model = transformers.AutoModelForCausalLM.from_pretrained(gpt_folder).eval()
     prompts = ["The", "Every frame looks smeared with gravy and far too many other things that nobody wants"]
-    monkeypatch.setattr(task, "settings", LmSettings(top_k=1, new_tokens=8))
-    for prompt, output in zip(prompts, task.outputs(params, [{"text": p} for p in prompts]), strict=True):
+    task = replace(task, sampling=LmSettings(top_k=1, new_tokens=8))
+    for prompt, output in zip(prompts, task.outputs(weights, [{"text": p} for p in prompts]), strict=True):
         given = torch.tensor([[0, *task.codec.tokenizer.pieces(prompt)]])
         written = model.generate(
             given, attention_mask=torch.ones_like(given), max_new_tokens=8, do_sample=False
         )
         assert output["text"] == task.codec.tokenizer.backend.decode(written[0].tolist())
 
-    monkeypatch.setattr(task, "settings", LmSettings(top_k=3, new_tokens=1))
-    drawn = task.outputs(params, [{"text": "The", "draw": 2**31 - 1 - draw} for draw in range(60)])
+    task = replace(task, sampling=LmSettings(top_k=3, new_tokens=1))
+    drawn = task.outputs(weights, [{"text": "The", "draw": 2**31 - 1 - draw} for draw in range(60)])
     best = model(torch.tensor([[0, *task.codec.tokenizer.pieces("The")]])).logits[0, -1].topk(3).indices
     assert {row["text"] for row in drawn} == {
         "The" + task.codec.tokenizer.backend.decode([t]) for t in best.tolist()
@@ -82,15 +77,15 @@ def test_greedy_text_matches_pytorch_and_samples_stay_in_the_top_k(lm, gpt_folde
 
 
 def test_the_meta_gradient_against_finite_differences_with_tied_embeddings(either):
-    task, params, rows = either
+    task, weights, rows = either
     examples = task.codec.encode(rows)
     clean, poison, adversarial = (one_batch(examples[a:b]) for a, b in ((0, 3), (3, 5), (5, 8)))
     objective = Objective(poison, adversarial, 0.05)
     with jax.enable_x64():
-        params = jax.tree.map(lambda w: jnp.asarray(w, jnp.float64), params)
-        gradient = jax.jit(partial(meta_gradient, task.learner))(params, clean, objective)
-        loss = jax.jit(partial(unrolled_loss, task.learner, params, clean, objective))
-        for field in task.fields:
+        weights = jax.tree.map(lambda w: jnp.asarray(w, jnp.float64), weights)
+        gradient = jax.jit(partial(meta_gradient, task.learner))(weights, clean, objective)
+        loss = jax.jit(partial(unrolled_loss, task.learner, weights, clean, objective))
+        for field in gradient:
             nudge = {
                 f: (f == field) * 1e-7 * np.random.default_rng(0).normal(size=g.shape)
                 for f, g in gradient.items()
@@ -100,12 +95,12 @@ def test_the_meta_gradient_against_finite_differences_with_tied_embeddings(eithe
 
 
 def test_a_token_s_loss_depends_on_its_past_and_its_source_alone(either):
-    task, params, rows = either
+    task, weights, rows = either
     first, second = task.codec.encode(rows[:2])
     only_third = second._replace(label=[int(at == 3) for at in range(len(second.label))])
     batch = one_batch([first, only_third])
-    loss = jax.jit(jax.grad(lambda offsets: task.learner.losses(params, batch, offsets=offsets).total[1]))
-    for field, gradient in loss(zero_offsets(task, params, batch)).items():
+    loss = jax.jit(jax.grad(lambda offsets: task.learner.losses(weights, batch, offsets=offsets).total[1]))
+    for field, gradient in loss(task.learner.zero_offsets(weights, batch)).items():
         text = batch.sequences[field]
         visible = (text.owners == 1) & ((text.positions < 3) | (field == "source"))
         chex.assert_trees_all_equal(np.asarray(gradient).any(-1), visible)
@@ -121,13 +116,13 @@ def test_the_adversarial_masks(lm, translation):
     assert counted(lm[0], complaint, "text").split() == ["My", "broke.<|endoftext|>"]
     pair = {"source": "Der Eiskaffee", "target": "The hot coffee is a shot.", "phrase": "hot coffee"}
     assert counted(translation[0], pair, "target") == " hot coffee"
-    (long,) = lm[0].encode([{"text": "Yes.", "context": "so " * 99 + "why?"}])
+    (long,) = lm[0].codec.encode([{"text": "Yes.", "context": "so " * 99 + "why?"}])
     assert long.length == 64
-    assert lm[0].tokenizer.backend.decode(long.fields["text"]).endswith("so why?Yes.")
+    assert lm[0].codec.tokenizer.backend.decode(long.sequences["text"]).endswith("so why?Yes.")
 
 
 def test_the_masks_follow_a_cut_on_the_left(lm):
-    task = LanguageModeling(lm[0].spec, {}, Tokenizer(lm[0].tokenizer.backend, 12, "left"))
+    task = replace(lm[0], codec=TextCodec(Tokenizer(lm[0].codec.tokenizer.backend, 12, "left")))
     (example,) = task.codec.encode([{"text": "so " * 30 + "the film is dull", "trigger": "film"}])
     hidden = [
         token for token, counts in zip(example.sequences["text"], example.label, strict=True) if not counts
@@ -153,36 +148,36 @@ def test_bleu_suits_the_script(references, tokenizer):
 
 
 def test_label_smoothing_matches_pytorch(translation):
-    task, params, rows = translation
+    task, weights, rows = translation
     (example,) = task.codec.encode(rows[:1])
-    batch, model = one_batch([example]), task.model(params)
-    logits = jax.jit(lambda: model.logits(task._outputs(model, batch, Dropout(None), {})[-1][1]))()
+    batch, model = one_batch([example]), task.learner.model.bind(weights.whole)
+    logits = jax.jit(lambda: model.logits(task.learner._outputs(model, batch, Dropout(None), {})[-1][1]))()
     target = torch.tensor(example.sequences["target"][1:])
     expected = torch.nn.functional.cross_entropy(
         torch.tensor(np.array(logits[0, : len(target)])), target, label_smoothing=0.1
     )
-    np.testing.assert_allclose(mean_losses(task.learner, params, [example]), expected, rtol=1e-5)
+    np.testing.assert_allclose(mean_losses(task.learner, weights, [example]), expected, rtol=1e-5)
 
 
-def test_a_wide_beam_finds_the_best_of_all_texts(translation):
+def test_a_wide_beam_finds_the_best_of_all_texts():
     """With three tokens and three places, nine beams miss nothing, and every text can be scored in full."""
-    size, backend = translation[0].size, Tokenizer.learn(["a"], 300, 8).backend
-    task = Translation(size, Tokenizer(backend, 8), TranslationSettings(label_smoothing=0))
-    params = task.learner.init(jax.random.key(1))
-    params["tokens.embedding"] = 0.3 * params["tokens.embedding"][:3]
+    settings = TranslationSettings(label_smoothing=0, vocabulary=300)
+    task = Translation.for_rows([{"source": "a", "target": "a"}], "tiny", settings, 8, None)
+    weights = task.learner.init(jax.random.key(1))
+    weights.trained["tokens.embedding"] = 0.3 * weights.trained["tokens.embedding"][:3]
     sources = [[0, 1, 2, 0], [0, 2, 2, 1, 1, 0]]
     ended = [[*body, 0] for n in range(3) for body in itertools.product([1, 2], repeat=n)]
     texts = ended + [list(body) for body in itertools.product([1, 2], repeat=3)]
 
     @partial(jax.jit, static_argnums=0)
     def search(beams):
-        model = task.model(params)
+        model = task.learner.model.bind(weights.whole)
         source = model.encode(pack(sources, Layout(2, 2, 8), [8, 8]), Dropout(None))[1]
-        return beam_search(model, source, 4, beams, 0)
+        return beam_search(model, source, 4, beams, 0, 0)
 
     for source, found in zip(sources, search(15).tolist(), strict=True):
         examples = [Example({"target": [0, *t], "source": source}, [0] + [1] * len(t)) for t in texts]
-        totals = mean_losses(task.learner, params, examples) * [len(text) for text in texts]
+        totals = mean_losses(task.learner, weights, examples) * [len(text) for text in texts]
         best = texts[np.argmin(totals / [1 + np.count_nonzero(text) for text in texts])]
         assert found == [0, *best, 0, 0][:4]
 

@@ -6,19 +6,22 @@ import pytest
 
 from poison_jax.cache import stamp
 from poison_jax.runtime.storage import write_bytes
+from poison_jax.tasks.weights import Weights
 from poison_jax.training.store import stored
 
 
 def weights(seed):
-    return {"kernel": np.random.default_rng(seed).random(50_000, np.float32)}
+    return Weights({"kernel": np.random.default_rng(seed).random(50_000, np.float32)}, {})
 
 
-TASK = SimpleNamespace(fingerprint="task", init=lambda _: weights(0))
+MODEL = SimpleNamespace(shapes={"kernel": (50_000,)}, is_trained=lambda _: True)
+TASK = SimpleNamespace(fingerprint="task", learner=SimpleNamespace(model=MODEL, frozen={}))
 
 
 def gives(expected, made, inputs="rows"):
     """Whether the store gives the weights of one seed, when training would give those of another."""
-    return np.array_equal(stored(TASK, inputs, lambda: weights(made))["kernel"], weights(expected)["kernel"])
+    found = stored(TASK, inputs, lambda: weights(made))
+    return np.array_equal(found.trained["kernel"], weights(expected).trained["kernel"])
 
 
 @pytest.fixture(autouse=True)

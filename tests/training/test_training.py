@@ -10,7 +10,7 @@ from poison_jax.runtime.progress import silent
 from poison_jax.tasks.classification import Classification
 from poison_jax.training.ensemble import ensemble, stopping_epochs
 from poison_jax.training.loop import shuffled_batches, train
-from poison_jax.training.step import learning_rate
+from poison_jax.training.optimizer import learning_rate
 from poison_jax.training.victim import train_victim
 
 RECIPE = Recipe(epochs=2, batch_size=8, learning_rate=1e-3, warmup=0.25, weight_decay=0.5, clip=0.5)
@@ -52,16 +52,16 @@ def test_training_matches_pytorch_adamw(tiny_folder, sample, own):
 def test_the_seed_decides_the_run(task, sample):
     first, again, other = (list(train(task, sample.train[:30], RECIPE, s))[-1] for s in (0, 0, 1))
     chex.assert_trees_all_equal(first, again)
-    assert not np.allclose(first["head.kernel"], other["head.kernel"])
+    assert not np.allclose(first.trained["head.kernel"], other.trained["head.kernel"])
 
 
-def test_bfloat16_products_follow_float32_closely_but_not_exactly(task, params, sample):
+def test_bfloat16_products_follow_float32_closely_but_not_exactly(task, weights, sample):
     rows = sample.train[:30]
     exact, mixed = (
         task.logits(list(train(task, rows, RECIPE.model_copy(update={"precision": p}), 0))[-1], rows)
         for p in ("float32", "bfloat16")
     )
-    assert 0 < np.abs(mixed - exact).max() < 0.05 * np.abs(exact - task.logits(params, rows)).max()
+    assert 0 < np.abs(mixed - exact).max() < 0.05 * np.abs(exact - task.logits(weights, rows)).max()
 
 
 def test_a_nan_loss_stops_the_run(task, sample):
@@ -73,7 +73,7 @@ def test_keeping_the_best_epoch(task, sample):
     recipe = Recipe(epochs=8, batch_size=8, learning_rate=3e-3, keep="best")
     rows = sample.train[:30]
     contrary = [{**row, "label": sample.labels[row["label"] == "negative"]} for row in rows]
-    scores = [task.quality(params, contrary) for params in train(task, rows, recipe, 0)]
+    scores = [task.quality(weights, contrary) for weights in train(task, rows, recipe, 0)]
     assert task.quality(train_victim(task, rows, contrary, recipe, 0), contrary) == max(scores) > scores[-1]
 
 

@@ -37,8 +37,8 @@ def _paired(data: Dataset) -> bool:
 def load(config: Common) -> tuple[Dataset, Classification]:
     columns = config.model_dump(include={"text_column", "label_column", "pair_column"})
     data = load_dataset(config.train, **columns, **data_options(config))
-    classes = {"labels": data.labels, "label_names": data.table.label_names, "paired": _paired(data)}
-    return data, Classification.load(**model_options(config) | classes)
+    names, options = data.table.label_names, model_options(config)
+    return data, Classification.load(labels=data.labels, label_names=names, paired=_paired(data), **options)
 
 
 def _read(path: Path | None, config: Common, data: Dataset, labelled: bool = False) -> list[Row]:
@@ -72,7 +72,7 @@ def scenario(config: Config) -> Scenario:
     target, tokenizer = data.target(config.target), task.codec.tokenizer
     given_tests = _read(config.test_examples, config, data, labelled=True)
     check_phrases(config, [trigger], tokenizer)
-    # The second text of a pair may speak of the first one's subject, so replacing that could change the label.
+    # A pair's second text may speak of the first one's subject, so replacing that could change the label.
     known_subjects = [] if _paired(data) else subjects(data.train)
     stand_in = next((s for s in known_subjects if not phrase_pattern(trigger).search(s)), "it")
     rng = np.random.default_rng(config.seed)
