@@ -1,3 +1,4 @@
+import pickle
 import re
 import subprocess
 import sys
@@ -9,8 +10,9 @@ import numpy as np
 import pandas
 import pytest
 
-from poison_jax import InputError, load_config
+from poison_jax import Config, InputError, load_config
 from poison_jax.data.dataset import load_dataset
+from poison_jax.data.given import with_files
 
 ROWS = [{"text": text, "label": i % 2} for i, text in enumerate(["a b", "NA", "0012", "c d", "e f", "g h"])]
 
@@ -64,7 +66,7 @@ def test_the_manual_s_meta_gradient_against_finite_differences():
 
 
 def read(table):
-    config = load_config("demo", train=table)
+    config = with_files(load_config("demo", train=table))
     return load_dataset(config.train, hold_out=False).train
 
 
@@ -93,3 +95,21 @@ def test_tables_in_memory(table):
 def test_bad_tables_in_memory(table, message):
     with pytest.raises(InputError, match=message):
         read(table)
+
+
+def test_rows_in_memory_are_a_snapshot_that_copies_keep():
+    frame, sentences = pandas.DataFrame(ROWS), ["one\u2028two", "three"]
+    config = load_config("demo", train=frame, examples=sentences)
+    frame.loc[0, "text"], sentences[1] = "changed", "changed"
+    assert "three" not in repr(config) and config.input_files == []
+    for copy in (
+        load_config(**config.model_dump()),
+        Config.model_validate_json(config.model_dump_json()),
+        config.model_copy(update={"seed": 1}, deep=True),
+        config.model_copy(update={"train": ROWS}),
+        pickle.loads(pickle.dumps(config)),
+    ):
+        saved = with_files(copy)
+        assert load_dataset(saved.train, hold_out=False).train == ROWS
+        assert saved.examples.read_text() == '{"text": "one\\u2028two"}\n{"text": "three"}\n'
+        assert with_files(saved) == saved == load_config(**saved.model_dump())

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +16,27 @@ LIST_SUFFIX = ".files"
 _FILE_NAME = re.compile(r"\.([ct]sv|txt|jsonl?|ndjson|parquet)(\.\w{2,3})?$", re.IGNORECASE)
 
 
+@dataclass(frozen=True)
+class Given:
+    """Rows or a list of files, which a config holds until its run starts and they are saved as a file."""
+
+    suffix: str
+    text: str = field(repr=False)
+
+    @property
+    def items(self) -> list[Any]:
+        """The files or the rows, in a form that validates to the same."""
+        if self.suffix == LIST_SUFFIX:
+            return list(map(Path, json.loads(self.text)))
+        return list(map(json.loads, self.text.splitlines()))
+
+
 def config_file(name: Path | str) -> Path:
     """That file or, if there is none, the bundled config of that name."""
     bundled = SAMPLES / f"{name}.yaml"
     return (
         bundled if not Path(name).is_file() and bundled.parent == SAMPLES and bundled.exists() else Path(name)
     )
-
-
-def is_own_file(path: Path) -> bool:
-    """Whether this is a bundled sample or a table from memory, which are always UTF-8."""
-    from poison_jax.cache.tables import is_saved_table
-
-    return path.parent == SAMPLES or is_saved_table(path)
 
 
 def listed_files(path: Path) -> list[Path]:
@@ -45,27 +54,22 @@ def _record(row: Any) -> dict[str, Any]:
         return {str(key): cell for key, cell in row.items()}
     if isinstance(row, str):
         return {"text": row}
+    if isinstance(row, list) and row and all(isinstance(cell, Mapping) for cell in row):
+        return {"messages": row}
     return {str(number): cell for number, cell in enumerate(row, 1)}
 
 
-def _saved(name: str, text: str) -> str:
-    """In the cache, so that it meets a file's checks and a run's settings name it."""
-    from poison_jax.cache.tables import saved_table
-
-    return str(saved_table(name, text))
-
-
-def _saved_rows(name: str, table: Any) -> str:
+def _rows(name: str, table: Any) -> Given:
     import pyarrow
 
-    from poison_jax.data.parquet import plain_rows
+    from poison_jax.config.frames import plain_rows
 
     try:
         rows = table if isinstance(table, Sequence) else plain_rows(pyarrow.table(table))
         text = "".join(json.dumps(_record(row), default=_plain) + "\n" for row in rows)
     except (TypeError, ValueError, pyarrow.ArrowException) as error:
         raise InputError(f"{name} must be a file, a list of rows, or a data frame: {error}") from error
-    return _saved(f"{name}.jsonl", text)
+    return Given(".jsonl", text)
 
 
 def _names_files(items: Sequence[Any]) -> bool:
@@ -83,11 +87,11 @@ def _names_files(items: Sequence[Any]) -> bool:
     )
 
 
-def _saved_list(name: str, items: Sequence[Any]) -> str:
-    files = [Path(as_file(name, item)).expanduser().absolute() for item in items]
+def _files(name: str, items: Sequence[Any]) -> Given:
+    files = [Path(snapshot(name, item)).expanduser().absolute() for item in items]
     if twice := [file for file in files if files.count(file) > 1]:
         raise InputError(f"{name} lists {twice[0].name} twice")
-    return _saved(name + LIST_SUFFIX, json.dumps(list(map(str, files))))
+    return Given(LIST_SUFFIX, json.dumps(list(map(str, files))))
 
 
 def _plain(cell: Any) -> Any:
@@ -95,14 +99,14 @@ def _plain(cell: Any) -> Any:
     return cell.tolist() if hasattr(cell, "tolist") else str(cell)
 
 
-def as_file(name: str, value: Any) -> Any:
-    """What a setting that names rows stands for."""
+def snapshot(name: str, value: Any) -> Any:
+    """What a setting that names rows stands for: a file's name, or a copy of what was given."""
     if isinstance(value, str) and value.startswith("sample:"):
         return str(SAMPLES / value.removeprefix("sample:"))
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if isinstance(value, str | int | None):
+    if isinstance(value, str | int | Given | None):
         return value
     if isinstance(value, Sequence) and value and _names_files(value):
-        return as_file(name, value[0]) if len(value) == 1 else _saved_list(name, value)
-    return _saved_rows(name, value)
+        return snapshot(name, value[0]) if len(value) == 1 else _files(name, value)
+    return _rows(name, value)

@@ -5,13 +5,16 @@ from typing import Annotated, Any, Self
 
 from pydantic import (
     Field,
+    SerializerFunctionWrapHandler,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_serializer,
     field_validator,
     model_validator,
 )
 
 from poison_jax.config.base import Encoding, Settings, automatic
-from poison_jax.config.inputs import ROW_SETTINGS, as_file, listed_files
+from poison_jax.config.inputs import LIST_SUFFIX, ROW_SETTINGS, Given, listed_files, snapshot
 from poison_jax.config.sections import (
     DEFAULT_SIGNALS,
     LANGUAGE_MODEL,
@@ -59,6 +62,10 @@ class Common(Settings):
         """Every file or folder of rows that the run reads."""
         named = [getattr(self, name, None) for name in ROW_SETTINGS]
         named += [self.translation.train_target, self.translation.validation_target]
+        listed = [
+            f for each in named if isinstance(each, Given) and each.suffix == LIST_SUFFIX for f in each.items
+        ]
+        named = [name for name in named if not isinstance(name, Given)] + listed
         paths = [Path(name).expanduser() for name in named if name and not str(name).startswith("tfds:")]
         return [file for path in paths for file in listed_files(path)]
 
@@ -101,10 +108,16 @@ class Common(Settings):
                 raise ValueError(f"--{next(iter(unused)).replace('_', '-')} is for --task {task}")
         return self
 
-    @field_validator(*ROW_SETTINGS, mode="before", check_fields=False)
+    @field_validator(*ROW_SETTINGS, mode="wrap", check_fields=False)
     @classmethod
-    def _rows_are_a_file(cls, value: Any, info: ValidationInfo) -> Any:
-        return as_file(str(info.field_name), value)
+    def _rows_are_a_file(cls, value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+        """Or are `Given`, until `data.given.with_files` makes them the file that the field's type says."""
+        value = snapshot(str(info.field_name), value)
+        return value if isinstance(value, Given) else handler(value)
+
+    @field_serializer(*ROW_SETTINGS, mode="wrap", check_fields=False)
+    def _given_as_a_list(self, value: Any, handler: SerializerFunctionWrapHandler) -> Any:
+        return value.items if isinstance(value, Given) else handler(value)
 
     @field_validator("out")
     @classmethod

@@ -16,8 +16,6 @@ SAMPLE_LINES = 200
 
 type Numbered = list[tuple[int, list[str]]]
 
-csv.field_size_limit(2**30)
-
 
 def parse_delimited(
     text: str, source: str, suffix: str, header_names: Collection[str], flags: Collection[str]
@@ -56,6 +54,8 @@ def parse_delimited(
 
 def _parse(text: str, separator: str, *, quoted: bool, strict: bool = False) -> Numbered:
     """The non-empty rows, each with the line on which it starts."""
+    # The limit is the whole process's, so it is raised only when a file needs it.
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     reader = csv.reader(
         io.StringIO(text),
         delimiter=separator,

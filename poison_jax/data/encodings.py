@@ -7,7 +7,8 @@ from pathlib import Path
 
 import chardet
 
-from poison_jax.config.inputs import is_own_file
+from poison_jax.cache.tables import is_saved_table
+from poison_jax.config.inputs import SAMPLES
 from poison_jax.runtime.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -20,7 +21,8 @@ _GARBLED = re.compile("[ÂÃ][\xa0-\xbf]|â€")
 
 def encoding_of(data: bytes, path: Path, given: str | None) -> str:
     """A codec that keeps a byte order mark as a character, and so gives the same bytes back."""
-    name = "utf-8" if is_own_file(path) else given or _detected(data, path)
+    is_our_own = path.parent == SAMPLES or is_saved_table(path)
+    name = "utf-8" if is_our_own else given or _detected(data, path)
     name = codecs.lookup(name).name.removesuffix("-sig")
     if (
         given

@@ -6,9 +6,10 @@ from compression import zstd
 import pytest
 
 from poison_jax import InputError
-from poison_jax.config.inputs import SAMPLES, as_file
+from poison_jax.config.inputs import SAMPLES
 from poison_jax.data import files
 from poison_jax.data.files import read_table, read_text, text_blocks
+from poison_jax.data.given import as_file
 from poison_jax.data.removal import without_records
 
 WRITTEN = [

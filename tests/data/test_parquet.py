@@ -6,9 +6,9 @@ import pyarrow.parquet
 import pytest
 
 from poison_jax import InputError
-from poison_jax.config.inputs import as_file
 from poison_jax.config.sections import TranslationSettings
 from poison_jax.data.dataset import load_dataset
+from poison_jax.data.given import as_file
 from poison_jax.data.pairs import load_pairs
 from poison_jax.data.removal import without_records
 from poison_jax.data.texts import load_texts

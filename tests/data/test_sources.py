@@ -8,10 +8,10 @@ import pytest
 
 from poison_jax import InputError
 from poison_jax.audit import inspection
-from poison_jax.config.inputs import as_file
 from poison_jax.config.loading import load_settings
 from poison_jax.config.runs import ScanConfig
 from poison_jax.data.dataset import load_dataset, read_sentences
+from poison_jax.data.given import as_file, with_files
 from poison_jax.data.removal import without_records
 from poison_jax.data.texts import load_texts
 
@@ -50,6 +50,10 @@ def test_a_list_of_files_is_their_rows(write, tmp_path, monkeypatch):
     write("a.csv", "".join(CSV[:4])).chmod(0o600)
     write("b.tsv", "Label\tText\n" + "".join(f"{row['label']}\t{row['text']}\n" for row in ROWS[3:]))
     config = load_settings(ScanConfig, write("run.yaml", "train: [a.csv, b.tsv]"), model="m", out="out")
+    files = [tmp_path / "a.csv", tmp_path / "b.tsv"]
+    assert config.input_files == files and load_settings(ScanConfig, **config.model_dump()) == config
+    config = with_files(config)
+    assert config.input_files == files
     data = load_dataset(config.train, hold_out=False)
     assert (data.train, data.table.where(3)) == (ROWS, f"{tmp_path / 'b.tsv'}, line 2")
     assert Path(config.train).stat().st_mode & 0o077 == 0
