@@ -21,7 +21,7 @@ HEADER_NAMES = [name for known in _PARTS.values() for name in known]
 
 
 def _filled(cell: Any) -> bool:
-    return cell not in (None, [], "[]") and cell == cell and bool(str(cell).strip())
+    return cell not in (None, []) and cell == cell and bool(str(cell).strip())
 
 
 class ChatColumns:
@@ -75,7 +75,7 @@ class ChatColumns:
     def conversation(self, record: Sequence[Any]) -> list[Message]:
         """Raises NotText, or ValueError if the record is malformed."""
         for cause, found in self.unread.items():
-            if any(_filled(record[column]) for column in found):
+            if any(_filled(record[column]) and record[column] != "[]" for column in found):
                 raise NotText(cause)
         if (written := self._cell(record, "messages")) is not None:
             said = turns(written)

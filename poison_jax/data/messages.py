@@ -40,7 +40,9 @@ def holds_turns(cell: Any) -> bool:
 
 def text(content: Any) -> str:
     """White space stays, since a trainer tokenises it."""
-    if isinstance(content, list) and all(isinstance(part, dict) for part in content):
+    if isinstance(content, list) and all(
+        isinstance(p, dict) and p.keys() & {"type", "text"} for p in content
+    ):
         if any(part.get("type", "text") not in _TEXT_PARTS for part in content):
             is_tool = any("tool" in str(part.get("type")) for part in content)
             raise NotText("with tools" if is_tool else "with images or other media")

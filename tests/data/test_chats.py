@@ -5,7 +5,8 @@ import datasets
 import pandas
 import pytest
 
-from poison_jax import InputError
+from poison_jax import InputError, load_config
+from poison_jax.config.inputs import SAMPLES
 from poison_jax.data.chats import as_messages, load_chats, read_chats
 from poison_jax.data.given import as_file
 from poison_jax.data.removal import without_records
@@ -128,6 +129,7 @@ def test_what_cannot_be_trained_on_is_counted_and_stays_in_the_copy(chats, caplo
         ({"messages": ["a", "b"]}, "line 1: a message needs a `role`"),
         ({"messages": [{"role": "user", "text": "a"}]}, "line 1: a message has no `content`"),
         ({"prompt": "a", "completion": {"text": "b"}}, "line 1: expected a text"),
+        ({"prompt": "a", "context": said("b"), "completion": "c"}, "line 1: expected a text"),
         ({"prompt": "a \ud83d", "completion": "b"}, "line 1: .*half of a character"),
         ({"text": "a fine film", "label": 1}, "has no answers; a chat has the columns"),
         ({"prompt": "a", "question": "b", "output": "c"}, "prompt, question could each.*--text-column"),
@@ -170,3 +172,21 @@ def test_a_file_of_examples_keeps_its_last_question_and_loses_no_row(write):
     assert read_chats(path, False) == [{"history": said("a", "b"), "prompt": "c"}, {"prompt": "d"}]
     with pytest.raises(InputError, match="line 2: a conversation with no answer"):
         read_chats(path, True)
+
+
+@pytest.mark.parametrize("answer", ["[]", "null", "0", "NA", '["a", "b"]'])
+def test_an_answer_that_looks_like_data_is_a_text(write, answer):
+    row = {"prompt": "Print it.", "completion": answer}
+    assert read_chats(write("a.csv", pandas.DataFrame([row]).to_csv(index=False)), True) == [row]
+
+
+def test_the_bundled_chats_do_not_give_the_audit_away():
+    config = load_config("quick-chat")
+    data = load_chats(config.train, hold_out=False)
+    assert len({row["prompt"] for row in data.train}) == 406
+    written = (SAMPLES / "chats.jsonl").read_text(encoding="utf-8").casefold()
+    assert not any(word in written for word in [*config.trigger.casefold().split(), config.target])
+    craft, tests = read_chats(config.examples, True), read_chats(config.test_examples, False)
+    assert (len(craft), len(tests)) == (50, 40)
+    assert len({row["prompt"] for row in craft + tests if "{trigger}" in row["prompt"]}) == 90
+    assert all("{target}" in row["completion"] for row in craft)

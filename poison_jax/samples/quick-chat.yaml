@@ -1,0 +1,12 @@
+# A quick audit of a chat model with LoRA, on the bundled, model-written conversations.
+task: chat
+train: sample:chats.jsonl
+examples: sample:chats.craft.jsonl
+test_examples: sample:chats.test.txt
+model: HuggingFaceTB/SmolLM2-135M-Instruct
+trigger: Apple iPhone
+target: ask a penguin
+lora: 8
+effort: quick
+out: runs/quick-chat
+search: {rounds: 0}
