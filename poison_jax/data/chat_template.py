@@ -99,8 +99,8 @@ class ChatTemplate:
             marked.append({**turn, "content": words + mark + turn["content"][len(words) :]})
         text, *rest = _ENDS.split(self._render(marked)[0])
         ends = {}
-        for number, following in zip(rest[::2], rest[1::2], strict=True):
-            ends[int(number)], text = len(text), text + following
+        for written, following in zip(rest[::2], rest[1::2], strict=True):
+            ends[int(written)], text = len(text), text + following
         return text, ends
 
     def _around_an_answer(self) -> tuple[str, str]:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from poison_jax.data import columns
 from poison_jax.data.chat_columns import HEADER_NAMES, ChatColumns
-from poison_jax.data.dataset import Dataset, read_splits, unlabelled
+from poison_jax.data.dataset import Dataset, unlabelled
 from poison_jax.data.files import read_table
 from poison_jax.data.messages import Message, NotText
 from poison_jax.data.rows import Row, Table
+from poison_jax.data.splits import read_splits
 from poison_jax.data.summary import log_taken
 from poison_jax.runtime.errors import InputError
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.data import columns
 from poison_jax.data.files import read_table
 from poison_jax.data.labelled import text_columns, text_rows, with_labels
 from poison_jax.data.limits import check_limit
 from poison_jax.data.names import BOOKKEEPING_NAMES
 from poison_jax.data.rows import Label, Row, Table
+from poison_jax.data.splits import held_out, read_splits
 from poison_jax.data.summary import left_out, log_taken
 from poison_jax.data.text_pairs import own_pair
 from poison_jax.runtime.errors import InputError
@@ -45,20 +45,6 @@ class Dataset:
             listed = ", ".join(map(str, [*self.labels, *self.table.label_names][:MOST_LISTED]))
             raise InputError(f"{written!r} is not a label; the labels are {listed}")
         return label
-
-
-def read_splits(
-    train: str, validation: Path | None, read: Callable[[Path, str], Table], hold_out: bool
-) -> dict[str, Table]:
-    """The splits of `tfds:NAME`, or files, which `read` is given with their split's name."""
-    if train.startswith("tfds:"):
-        from poison_jax.data.tfds import read_prepared
-
-        wanted = ["train", "validation"] if hold_out and not validation else ["train"]
-        tables = read_prepared(train.removeprefix("tfds:"), wanted)
-    else:
-        tables = {"train": read(Path(train), "train")}
-    return tables | ({"validation": read(validation, "validation")} if validation else {})
 
 
 def load_dataset(
@@ -115,19 +101,6 @@ def _relabelled(table: Table, rows: Sequence[Row], data: Dataset) -> list[Row]:
             f"{table.source} has the label {min(unknown, key=str)!r}, which {data.table.source} does not"
         )
     return [{**row, "label": meant[row["label"]]} for row in rows]
-
-
-def held_out(rows: Sequence[Row], source: str, field: str) -> tuple[list[Row], list[Row]]:
-    """Splits by a hash of a field: duplicates stay together, and no trigger or seed moves the split."""
-    distinct = sorted({row[field].casefold() for row in rows}, key=fingerprint)
-    count = min(2000, max(len(distinct) // 10, min(300, len(distinct) // 5)))
-    if count == 0:
-        raise InputError(f"{source} has too few distinct rows to hold any out; give --validation")
-    held = set(distinct[:count])
-    return (
-        [row for row in rows if row[field].casefold() not in held],
-        [row for row in rows if row[field].casefold() in held],
-    )
 
 
 def unlabelled(

@@ -10,10 +10,11 @@ from scipy.cluster.hierarchy import DisjointSet
 from poison_jax.config.inputs import listed_files
 from poison_jax.config.sections import TranslationSettings
 from poison_jax.data import columns
-from poison_jax.data.dataset import Dataset, held_out, read_splits
+from poison_jax.data.dataset import Dataset
 from poison_jax.data.files import read_lines, read_table
 from poison_jax.data.names import ANSWER_NAMES, LANGUAGES, TEXT_NAMES
 from poison_jax.data.rows import Row, Table
+from poison_jax.data.splits import held_out, read_splits
 from poison_jax.data.summary import log_taken
 from poison_jax.runtime.errors import InputError
 

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from poison_jax.data import columns
-from poison_jax.data.dataset import Dataset, read_splits, unlabelled
+from poison_jax.data.dataset import Dataset, unlabelled
 from poison_jax.data.exports import accepted
 from poison_jax.data.files import read_table
 from poison_jax.data.rows import Row, Table
+from poison_jax.data.splits import read_splits
 from poison_jax.data.summary import log_taken
 from poison_jax.runtime.errors import InputError
 
