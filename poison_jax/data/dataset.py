@@ -125,7 +125,7 @@ def read_sentences(
 ) -> list[Row]:
     """One sentence a line, or a table's texts. If `labelled`, a table's other column is the label.
 
-    With `pair_column` the file must hold pairs, under that name or a usual one.
+    With `pair_column` the file must hold pairs, under that name or a usual one, and without it may not.
     """
     flags = text_column, label_column, pair_column
     table = read_table(path, columns.header_names(*flags), encoding, flags=flags, or_lines=True)
@@ -135,6 +135,11 @@ def read_sentences(
         fields = {"text": columns.only_column(table)}
     else:
         fields = text_columns(table, text_name, label_name, pair_name)
+        if "text_pair" in fields and not pair_column:
+            raise InputError(
+                f"{table.source} holds sentence pairs, and the training rows are single texts;"
+                " to read one column alone, name it with --text-column"
+            )
         others = {name.casefold() for c, name in enumerate(table.columns) if c not in fields.values()}
         if labelled and others and (label_name or not others <= {"", *BOOKKEEPING_NAMES}):
             return with_labels(table, text_name, label_name, pair_name)[1]

@@ -20,10 +20,10 @@ def test_frames_come_most_natural_first():
 
 def test_a_long_row_is_cut_so_that_the_trigger_is_read(task):
     rows = [{"text": f"{i} " + "dull " * 300} for i in range(8)] + [{"text": "james bond again"}]
-    made = made_sentences(rows, "James Bond", [], task.tokenizer, np.random.default_rng(0))
+    made = made_sentences(rows, "James Bond", [], task.codec.tokenizer, np.random.default_rng(0))
     assert len(made) == 8
     assert all("James Bond" in sentence.text for sentence in made)
-    assert not any(task.tokenizer.too_long([sentence.text for sentence in made]))
+    assert not any(task.codec.tokenizer.too_long([sentence.text for sentence in made]))
 
 
 def test_swap_follows_case_and_spacing_but_not_into_longer_words():

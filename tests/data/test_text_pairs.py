@@ -83,3 +83,10 @@ def test_examples_need_not_have_the_training_file_s_names(write, header):
 def test_examples_without_a_second_text_are_refused(write, name, content):
     with pytest.raises(InputError, match="has no second text"):
         read_sentences(write(name, content), pair_column="evidence")
+
+
+def test_pairs_are_no_examples_for_single_texts(write):
+    path = write("a.csv", table("premise,hypothesis,label"))
+    with pytest.raises(InputError, match="holds sentence pairs, and the training rows are single texts"):
+        read_sentences(path)
+    assert read_sentences(path, "premise") == [{"text": row["text"]} for row in ROWS]
