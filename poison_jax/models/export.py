@@ -42,7 +42,9 @@ def _adapter_config(model: Model) -> dict[str, Any]:
         "lora_alpha": LORA_ALPHA,
         "lora_dropout": 0.0,
         "target_modules": sorted({stored(name).split(".")[-3] for name in model.shapes if ".lora_" in name}),
-        "modules_to_save": sorted({"classifier" if "classifier." in name else name for name in whole})
+        "modules_to_save": sorted(
+            {"classifier" if name.startswith("classifier.") else name for name in whole}
+        )
         or None,
         "fan_in_fan_out": model.family.inputs_first,
         "inference_mode": True,

@@ -14,6 +14,8 @@ type Config = Mapping[str, Any]
 type Tensors = Mapping[str, np.ndarray]
 type Kind = Literal["encoder", "decoder", "encoder-decoder"]
 
+CLASSIFIER = ("classifier.", "pre_classifier.")
+"""The stored names of the head that peft trains beside the adapters."""
 _LEAVES = {"bias": "bias", "lora_a.kernel": "lora_A.weight", "lora_b.kernel": "lora_B.weight"}
 _OLD_LEAVES = {"gamma": "weight", "beta": "bias"}
 
@@ -81,6 +83,6 @@ class Family:
         ours = {self.stored_name(name): name for name in wanted}
         others = {name for name in tensors.keys() - ours.keys() if not re.search(self.unused, name)}
         unmapped = {name: tensors[name] for name in others if name.startswith(self.body)}
-        left_out = ("classifier.", "pre_classifier.") if len(unmapped) < len(others) else ()
+        left_out = CLASSIFIER if len(unmapped) < len(others) else ()
         found = {name: own for name, own in ours.items() if name in tensors and not name.startswith(left_out)}
         return {own: self.turned(own, tensors[name]) for name, own in found.items()} | unmapped

@@ -14,7 +14,7 @@ from jax import Array
 
 from poison_jax.models.encoder import Encoder
 from poison_jax.models.families import family_of
-from poison_jax.models.family import Config, Family, Tensors
+from poison_jax.models.family import CLASSIFIER, Config, Family, Tensors
 from poison_jax.models.flat import structure, with_weights
 from poison_jax.models.generator import Generator
 from poison_jax.models.spec import Spec
@@ -52,10 +52,7 @@ class Model:
         return replace(self, pretrained={name: np.asarray(weight) for name, weight in weights.items()})
 
     def is_trained(self, name: str) -> bool:
-        """With adapters, peft trains them and whatever transformers calls the classifier."""
-        return (
-            not self.spec.lora or ".lora_" in name or self.family.stored_name(name).startswith("classifier.")
-        )
+        return not self.spec.lora or ".lora_" in name or self.family.stored_name(name).startswith(CLASSIFIER)
 
     def new_weights(self, key: Array) -> dict[str, Array]:
         """Every weight that is not pretrained. A frozen one is the same for all keys, so can be shared."""

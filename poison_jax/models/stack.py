@@ -138,7 +138,8 @@ class Stack(nnx.Module):
         across = View(_same_owner(text.owners, source.owners)) if source else None
         outputs, cache = [], []
         for index, layer in enumerate(self.layers):
-            crossed, last = source and (source.projected[index], across), index == len(self.layers) - 1
+            crossed = (source.projected[index], across) if source and across else None
+            last = index == len(self.layers) - 1
             x, projected = layer(x, views[windows[index]], drop, crossed, past, only if last else None)
             outputs.append(
                 drop(self.final_norm(x), self.spec.final_dropout) if last and self.final_norm else x

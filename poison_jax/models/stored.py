@@ -58,5 +58,5 @@ class Stored:
     def ends(self) -> tuple[int, ...]:
         paths = (folder / "generation_config.json" for folder in (self.folder, self.base_folder))
         configs = [self.config, *(checkpoint.read_json(path) for path in paths if path.exists())]
-        listed = (np.ravel(config.get("eos_token_id")).tolist() for config in configs)
+        listed = (np.ravel(config.get("eos_token_id", [])).tolist() for config in configs)
         return tuple(dict.fromkeys(end for ends in listed for end in ends if end is not None))

@@ -5,11 +5,9 @@ import numpy as np
 import pytest
 import transformers
 
-from poison_jax import InputError
 from poison_jax.models.heads import head_order
-from poison_jax.tasks.classification import Classification
-from poison_jax.tasks.judge import Judge
-from poison_jax.tasks.language_modeling import LanguageModeling
+from poison_jax.models.loading import load_classifier, load_decoder
+from poison_jax.runtime.errors import InputError
 
 TWELVE = sorted(map(str, range(12)))
 
@@ -52,25 +50,24 @@ def test_each_label_finds_its_output(names, labels, label_names, order):
         ("bert", "MaskedLM", {}, "encoder alone"),
     ],
 )
-def test_other_heads_are_replaced_or_refused(task, tiny_folder, tmp_path, family, head, settings, kind):
+def test_other_heads_are_replaced_or_refused(tmp_path, family, head, settings, kind):
     sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
-    config = transformers.AutoConfig.for_model(family, vocab_size=len(task.tokenizer), **sizes)
+    config = transformers.AutoConfig.for_model(family, vocab_size=40, **sizes)
     model = getattr(transformers, f"AutoModelFor{head}").from_config(config)
     model.save_pretrained(tmp_path)
-    transformers.AutoTokenizer.from_pretrained(tiny_folder).save_pretrained(tmp_path)
     path = tmp_path / "config.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | settings))
 
-    weights = Classification.load(str(tmp_path), [0, 1]).pretrained
+    weights = load_classifier(str(tmp_path), [0, 1]).pretrained
     assert "head.kernel" not in weights
     np.testing.assert_array_equal(weights["tokens.embedding"], model.get_input_embeddings().weight.detach())
     with pytest.raises(InputError, match=kind):
-        Judge(str(tmp_path), "label_0")
+        load_classifier(str(tmp_path), [0, 1], fine_tuned=True)
 
 
-def test_a_gpt2_with_another_head_is_a_start_but_no_language_model(gpt_folder, tmp_path):
-    transformers.GPT2ForSequenceClassification.from_pretrained(gpt_folder).save_pretrained(tmp_path)
-    transformers.AutoTokenizer.from_pretrained(gpt_folder).save_pretrained(tmp_path)
-    chex.assert_trees_all_equal(*(LanguageModeling.load(str(f)).pretrained for f in (tmp_path, gpt_folder)))
+@pytest.mark.parametrize("case", ["gpt2", "qwen3"])
+def test_a_decoder_with_another_head_is_a_start_but_no_language_model(saved, tmp_path, case):
+    transformers.AutoModelForSequenceClassification.from_pretrained(saved(case)).save_pretrained(tmp_path)
+    chex.assert_trees_all_equal(*(load_decoder(str(f)).pretrained for f in (tmp_path, saved(case))))
     with pytest.raises(InputError, match="not a language model"):
-        LanguageModeling.load(str(tmp_path), fine_tuned=True)
+        load_decoder(str(tmp_path), fine_tuned=True)
