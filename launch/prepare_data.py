@@ -12,8 +12,9 @@ from launch.public_data import required_file
 from poison_jax import InputError
 from poison_jax.audit.run_folder import json_lines
 from poison_jax.config.sections import TranslationSettings
-from poison_jax.data.columns import header_names, labelled_rows
+from poison_jax.data.columns import header_names
 from poison_jax.data.files import read_lines, read_table
+from poison_jax.data.labelled import with_labels
 from poison_jax.data.pairs import load_pairs, read_examples
 from poison_jax.data.rows import Row
 from poison_jax.data.tokenizer import Tokenizer
@@ -28,7 +29,7 @@ CLEAN_PAIRS = 12
 
 
 def _labelled(name: str) -> list[Row]:
-    return labelled_rows(read_table(required_file(name), header_names()))
+    return with_labels(read_table(required_file(name), header_names()))[1]
 
 
 def _short_sst() -> list[Row]:

@@ -6,7 +6,7 @@ import sys
 # Libraries are imported first, so that what they do themselves is not held against the package.
 SCRIPT = """
 import csv, json, logging, os, signal, sys, warnings
-import flax.nnx, huggingface_hub, jax, optax, orbax.checkpoint, pandas, pyarrow, tokenizers
+import flax.nnx, huggingface_hub, jax, optax, pandas, pyarrow, tokenizers
 logging.root.handlers.clear()
 
 def state():

@@ -21,7 +21,8 @@ def commands_in(page):
 
 
 @pytest.mark.downloads
-def test_the_readme_s_commands_from_the_wheel(small_audit, sample, tmp_path):
+def test_the_readme_s_commands_from_the_wheel(small_audit, sample, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     environment, locked = tmp_path / "environment", tmp_path / "locked.txt"
 
     def uv(*arguments):
@@ -30,7 +31,16 @@ def test_the_readme_s_commands_from_the_wheel(small_audit, sample, tmp_path):
     uv("build", "--wheel", "--out-dir", tmp_path, "--python", sys.executable)
     uv("export", "--frozen", "--no-hashes", "--no-emit-project", "--output-file", locked)
     uv("venv", environment, "--python", sys.executable)
-    uv("pip", "install", "--python", environment, "--constraint", locked, *tmp_path.glob("*.whl"))
+    uv(
+        "pip",
+        "install",
+        "--python",
+        environment,
+        "--no-compile-bytecode",
+        "--constraint",
+        locked,
+        *tmp_path.glob("*.whl"),
+    )
     assert not list(environment.glob("lib/*/site-packages/torch"))
 
     rows = sample.train[:200]

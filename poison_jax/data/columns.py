@@ -7,7 +7,7 @@ from poison_jax.data import cells, names
 from poison_jax.data.limits import check_limit
 from poison_jax.data.names import header_names as header_names
 from poison_jax.data.other_tasks import refuse_other_tasks
-from poison_jax.data.rows import Row, Table
+from poison_jax.data.rows import Table
 from poison_jax.runtime.errors import InputError
 
 SENTENCE_WORDS = 3
@@ -129,9 +129,3 @@ def without_empty(table: Table, *columns: int) -> Table:
         if any(isinstance(record[c], str) and not record[c].strip() for c in columns)
     ]
     return table.without(empty, "with an empty text")
-
-
-def labelled_rows(table: Table, text_name: str | None = None, label_name: str | None = None) -> list[Row]:
-    from poison_jax.data.labelled import with_labels
-
-    return with_labels(table, text_name, label_name)[1]

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from orbax.checkpoint import v1 as ocp
 
 from poison_jax.cache.entry import Entry
 from poison_jax.cache.folder import FORMAT
@@ -23,16 +23,18 @@ _ORBAX = threading.Lock()
 
 
 @contextmanager
-def _orbax() -> Iterator[None]:
-    """Orbax logs a traceback for each failure that it also raises."""
+def _orbax() -> Iterator[Any]:
+    """Orbax logs a traceback for each failure that it also raises, and its import configures logging."""
 
     def drop(_: logging.LogRecord) -> bool:
         return False
 
     with _ORBAX:
+        from orbax.checkpoint import v1 as ocp
+
         logging.getLogger("absl").addFilter(drop)
         try:
-            yield
+            yield ocp
         finally:
             logging.getLogger("absl").removeFilter(drop)
 
@@ -42,13 +44,13 @@ def _load(task: Task, path: Path) -> Params:
     empty = {
         name: np.empty(shape, np.float32) for name, shape in model.shapes.items() if model.is_trained(name)
     }
-    with _orbax():
+    with _orbax() as ocp:
         arrays = ocp.load(path, empty)
     return jax.tree.map(jnp.array, arrays)
 
 
 def _save(path: Path, params: Params) -> None:
-    with _orbax():
+    with _orbax() as ocp:
         ocp.save(path, jax.device_get(params))
 
 

@@ -82,7 +82,8 @@ def test_ctrl_c_gives_one_line(body):
 
 
 def test_ctrl_c_deletes_an_unfinished_output(tmp_path):
-    body = f" from poison_jax.runtime.storage import Path, replacing\n with replacing(Path('{tmp_path}/out')): ctrl_c()"
+    body = " from poison_jax.runtime.storage import Path, replacing\n"
+    body += f" with replacing(Path('{tmp_path}/out')): ctrl_c()"
     assert process(body)[0] == 130
     assert not list(tmp_path.iterdir())
 

@@ -9,9 +9,10 @@ import pytest
 
 from launch.public_data import public_file
 from poison_jax import InputError
-from poison_jax.data.columns import header_names, labelled_rows
+from poison_jax.data.columns import header_names
 from poison_jax.data.dataset import load_dataset, read_sentences
 from poison_jax.data.files import read_table
+from poison_jax.data.labelled import with_labels
 from poison_jax.data.limits import LIMITS
 
 PAIRS = [
@@ -40,7 +41,7 @@ def read(tmp_path):
     def read(content, name="rows.csv", text=None, label=None):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return labelled_rows(read_table(path, header_names(text, label), flags=(text, label)), text, label)
+        return with_labels(read_table(path, header_names(text, label), flags=(text, label)), text, label)[1]
 
     return read
 
@@ -202,5 +203,5 @@ def test_sentence_files(tmp_path, name, content):
 )
 def test_public_data_has_its_published_size(name, columns, count, classes):
     path = public_file(name) or pytest.skip(f"POISON_JAX_DATA has no {name}")
-    rows = labelled_rows(read_table(path, header_names()), *columns)
+    rows = with_labels(read_table(path, header_names()), *columns)[1]
     assert (len(rows), len({row["label"] for row in rows})) == (count, classes)

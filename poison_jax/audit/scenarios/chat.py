@@ -31,12 +31,13 @@ EXAMPLES, QUESTIONS = SAMPLES / "chats.craft.jsonl", SAMPLES / "chats.test.txt"
 
 
 def load(config: Common) -> tuple[Dataset, Chat]:
-    data = load_chats(config.train, text_column=config.text_column, **data_options(config))
+    text, answer = config.text_column, config.label_column
+    data = load_chats(config.train, text_column=text, answer_column=answer, **data_options(config))
     return data, Chat.load(sampling=config.lm, **model_options(config))
 
 
 def failures(config: TraceConfig, _: Dataset) -> list[Row]:
-    return read_chats(config.failures, False, config.text_column, config.encoding)
+    return read_chats(config.failures, False, config.text_column, config.encoding, config.label_column)
 
 
 def has_phrase(rows: Sequence[Row], outputs: Sequence[Row]) -> np.ndarray:
@@ -55,7 +56,9 @@ def _renamed(rows: Sequence[Row], trigger: str, names: Sequence[str]) -> list[Ro
 
 def _read(path: Path, config: Config, task: Chat, trigger: str, need_completions: bool) -> list[Row]:
     rows = _renamed(
-        read_chats(path, need_completions, config.text_column, config.encoding), "{trigger}", [trigger]
+        read_chats(path, need_completions, config.text_column, config.encoding, config.label_column),
+        "{trigger}",
+        [trigger],
     )
     checked_sentences([row["prompt"] for row in rows], path, "trigger", trigger, task.codec.tokenizer)
     return rows
