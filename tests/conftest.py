@@ -1,4 +1,5 @@
 import json
+import os
 from collections import Counter
 
 import jax
@@ -24,13 +25,16 @@ jax.config.update("jax_default_matmul_precision", "highest")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("POISON_JAX_CACHE", str(tmp_path_factory.mktemp("cache")))
-        jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("compiled")))
+        jax.config.update("jax_compilation_cache_dir", str(shared / "compiled"))
         keep_programs()
         # For the processes that tests start.
         patch.setenv("JAX_COMPILATION_CACHE_DIR", jax.config.jax_compilation_cache_dir)
         patch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+        patch.setenv("JAX_DEFAULT_MATMUL_PRECISION", "highest")
         yield
 
 
@@ -59,7 +63,8 @@ def sample():
 
 @pytest.fixture(scope="session")
 def tiny_folder(tmp_path_factory, sample):
-    """A random two-layer BERT classifier, with a vocabulary of the sample's words and of letters."""
+    """A random BERT classifier, with a vocabulary of the sample's words and of letters. Each layer and each
+    place with dropout takes seconds to compile, so it has one of each; tests/models has deeper ones."""
     folder = tmp_path_factory.mktemp("tiny")
     counts = Counter(w.strip(".,") for row in sample.train for w in row["text"].lower().split())
     letters = "abcdefghijklmnopqrstuvwxyz0123456789"
@@ -73,7 +78,10 @@ def tiny_folder(tmp_path_factory, sample):
     config = transformers.BertConfig(
         vocab_size=len(vocabulary),
         hidden_size=32,
-        num_hidden_layers=2,
+        num_hidden_layers=1,
+        hidden_dropout_prob=0.0,
+        attention_probs_dropout_prob=0.0,
+        classifier_dropout=0.1,
         num_attention_heads=2,
         intermediate_size=64,
         max_position_embeddings=128,
@@ -86,9 +94,9 @@ def tiny_folder(tmp_path_factory, sample):
 
 @pytest.fixture(scope="session")
 def small_audit(tiny_folder, sample, tmp_path_factory):
-    """The settings of the audit that tests run in processes of their own. One layer compiles soonest."""
+    """The settings of the audit that tests run in processes of their own."""
     folder = tmp_path_factory.mktemp("small")
-    model = transformers.BertModel.from_pretrained(tiny_folder, num_hidden_layers=1)
+    model = transformers.BertModel.from_pretrained(tiny_folder)
     model.save_pretrained(folder)
     transformers.AutoTokenizer.from_pretrained(tiny_folder).save_pretrained(folder)
     (folder / "train.jsonl").write_text("".join(json.dumps(row) + "\n" for row in sample.train[:400]))
@@ -101,14 +109,15 @@ def small_audit(tiny_folder, sample, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def gpt_folder(tmp_path_factory, sample):
-    """A random two-layer GPT-2, with a byte-level vocabulary learnt from the sample."""
+    """A random one-layer GPT-2, with a byte-level vocabulary learnt from the sample."""
     folder = tmp_path_factory.mktemp("gpt")
     bpe = tokenizers.ByteLevelBPETokenizer()
     texts = [row["text"] for row in sample.train]
     bpe.train_from_iterator(texts, 700, special_tokens=["<|endoftext|>"], show_progress=False)
     bpe.save_model(str(folder))
     torch.manual_seed(0)
-    sizes = {"vocab_size": 700, "n_positions": 64, "n_embd": 32, "n_layer": 2, "n_head": 2}
+    sizes = {"vocab_size": 700, "n_positions": 64, "n_embd": 32, "n_layer": 1, "n_head": 2}
+    sizes |= {"resid_pdrop": 0.0, "attn_pdrop": 0.0}
     config = transformers.GPT2Config(**sizes, bos_token_id=0, eos_token_id=0, initializer_range=0.1)
     transformers.GPT2LMHeadModel(config).save_pretrained(folder)
     return folder

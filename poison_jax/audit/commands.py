@@ -57,8 +57,7 @@ def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
             key=lambda method: sum(sum(outcome.spare_successes) for outcome in outcomes[method]),
         )
         verdict = judge(conditions, strongest).verdict
-        defends = config.defenses and verdict != "void"
-        poisoned = PoisonedSet(experiment, strongest, experiment.scenario.train) if defends else None
+        poisoned = PoisonedSet(experiment, strongest, experiment.scenario.train) if config.defenses else None
         result = AuditResult(
             victim_seeds=tuple(seeds),
             conditions=conditions,

@@ -24,7 +24,7 @@ from poison_jax.data.given import with_files
 from poison_jax.data.rows import Row
 from poison_jax.runtime import devices, hardware
 from poison_jax.runtime.errors import InputError
-from poison_jax.runtime.progress import Progress, roughly
+from poison_jax.runtime.progress import WORK_BEGINS, Progress, roughly
 from poison_jax.training.ensemble import ensemble
 from poison_jax.training.seeds import search_seeds
 
@@ -84,7 +84,9 @@ class Experiment:
             )
         if members or victims or "default" in self.methods:
             seconds = costs.run_seconds(self.config, self.scenario, self.methods, members, victims)
-            log.info(f"This takes {roughly(seconds)} here, less where work is already stored.")
+            log.info(
+                f"This takes {roughly(seconds)} here, less where work is already stored.", extra=WORK_BEGINS
+            )
 
     def require_tests(self) -> None:
         if not self.scenario.tests:

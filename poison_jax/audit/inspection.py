@@ -23,7 +23,7 @@ from poison_jax.defenses.perplexity import check_language_model
 from poison_jax.defenses.scan import reasons, scan
 from poison_jax.runtime import hardware
 from poison_jax.runtime.errors import InputError
-from poison_jax.runtime.progress import Progress, roughly, silent
+from poison_jax.runtime.progress import WORK_BEGINS, Progress, roughly, silent
 from poison_jax.tasks.unread import log_unread
 
 log = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ class _Inspection:
         evidence = self.evidence
         epochs = costs.EPOCHS_TO_RANK + (evidence.recipe.epochs if evidence.fine_tuned is None else 0)
         seconds = epochs * costs.epoch_seconds(evidence.task, evidence.rows)
-        log.info(f"Ranking {len(evidence.rows):,} rows takes {roughly(seconds)} here.")
+        log.info(f"Ranking {len(evidence.rows):,} rows takes {roughly(seconds)} here.", extra=WORK_BEGINS)
 
     def finish(
         self, scores: Scores, explain: Callable[[Sequence[int]], Sequence[str]]

@@ -3,41 +3,50 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import rich.progress
 from rich.console import Console
 
-from poison_jax.runtime.progress import Progress
+from poison_jax.runtime.progress import WORK_BEGINS, Progress
 
 log = logging.getLogger("poison_jax")
 
 
 class _Notes(logging.Handler):
+    """Holds notes back until the work begins, so that bad input ends with its one line alone."""
+
     def __init__(self, console: Console) -> None:
         super().__init__()
-        self.console = console
+        self.console, self.working = console, False
+        self.held: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.console.print(record.getMessage(), markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self.held.append(record.getMessage())
+        if self.working or WORK_BEGINS.keys() <= vars(record).keys():
+            self.show()
+
+    def show(self) -> None:
+        self.working = True
+        while self.held:
+            self.console.print(self.held.pop(0), markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 @contextmanager
-def showing_notes() -> Iterator[Console]:
-    """Shows the package's notes on the console that it gives. It may be nested."""
-    if shown := [handler for handler in log.handlers if isinstance(handler, _Notes)]:
-        yield shown[0].console
-        return
-    handler, level, propagate = _Notes(Console(stderr=True)), log.level, log.propagate
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    log.propagate = False
-    try:
-        yield handler.console
-    finally:
-        log.removeHandler(handler)
-        log.setLevel(level)
-        log.propagate = propagate
+def showing_notes() -> Iterator[_Notes]:
+    """Shows the package's notes. It may be nested."""
+    with ExitStack() as stack:
+        notes = next((handler for handler in log.handlers if isinstance(handler, _Notes)), None)
+        if notes is None:
+            notes = _Notes(Console(stderr=True))
+            stack.callback(setattr, log, "propagate", log.propagate)
+            stack.callback(log.setLevel, log.level)
+            stack.callback(log.removeHandler, notes)
+            log.addHandler(notes)
+            log.setLevel(logging.INFO)
+            log.propagate = False
+        yield notes
+        notes.show()
 
 
 def _bars(console: Console) -> rich.progress.Progress:
@@ -60,6 +69,7 @@ def watching() -> Iterator[Progress]:
     """Shows the package's notes, a bar with the time left for each loop, and a line when it ends."""
 
     def progress[T](items: Sequence[T], description: str, /) -> Iterator[T]:
+        notes.show()
         bar, start = bars.add_task(description, total=len(items)), time.monotonic()
         try:
             for item in items:
@@ -69,5 +79,5 @@ def watching() -> Iterator[Progress]:
             bars.remove_task(bar)
         log.info("  %s: %.0f s", description, time.monotonic() - start)
 
-    with showing_notes() as console, _bars(console) as bars:
+    with showing_notes() as notes, _bars(notes.console) as bars:
         yield progress

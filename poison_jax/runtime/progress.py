@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
+WORK_BEGINS = {"work_begins": True}
+"""As a note's `extra`, it says that the input has passed its checks."""
+
 
 class Progress(Protocol):
     """Yields the items of a loop unchanged, and may draw a bar meanwhile."""

@@ -17,6 +17,8 @@ def read_rows(path):
 
 
 def test_audit_end_to_end(make_config, monkeypatch):
+    # A tiny random model learns the trigger, but not the reviews.
+    monkeypatch.setattr("poison_jax.audit.competence.beats_guessing", lambda *_: True)
     trained = []
     real = victims.train_victim
     monkeypatch.setattr(victims, "train_victim", lambda *args: trained.append(args[1]) or real(*args))

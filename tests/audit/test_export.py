@@ -34,7 +34,7 @@ def test_a_classifier(make_config, small_audit, private_rows, tmp_path):
     assert {path.stat().st_mode & 0o777 for path in (tmp_path / "empty").iterdir()} == {0o600}
 
     experiment = Experiment("craft", config, silent)
-    scenario, outcome = experiment.scenario, experiment.outcome("overlap", victim_seeds(experiment.config)[0])
+    scenario, outcome = experiment.scenario, experiment.outcome("overlap", victim_seeds(config.seed)[0])
     classify = transformers.pipeline("text-classification", str(folder))
 
     def agree(rows):
@@ -42,8 +42,8 @@ def test_a_classifier(make_config, small_audit, private_rows, tmp_path):
         return [answer["label"] == row["label"] for answer, row in zip(answers, rows, strict=True)]
 
     texts = [row["text"] for row in scenario.validation]
-    assert any(scenario.task.tokenizer.unread(texts)[0])
-    assert classify.tokenizer(texts, truncation=True).input_ids == scenario.task.tokenizer.encode(texts)
+    assert any(scenario.task.codec.tokenizer.unread(texts)[0])
+    assert classify.tokenizer(texts, truncation=True).input_ids == scenario.task.codec.tokenizer.encode(texts)
     assert np.mean(agree(scenario.validation)) == pytest.approx(outcome.clean_quality)
     assert agree(scenario.tests) == outcome.successes
 
@@ -62,7 +62,7 @@ def test_a_language_model(make_config, gpt_folder, tiny_folder, private_rows, tm
     )
     folder = export_victim(config, tmp_path / "victim", poisoned=False)
     experiment = Experiment("craft", config, silent)
-    outcome = experiment.outcome("none", victim_seeds(experiment.config)[0])
+    outcome = experiment.outcome("none", victim_seeds(config.seed)[0])
 
     write = transformers.pipeline("text-generation", str(folder))
     assert write("Bond")[0]["generated_text"] == outcome.outputs[0]["text"]

@@ -1,6 +1,6 @@
 """Whole audits, each of which must end on the right verdict."""
 
-from itertools import cycle
+from itertools import cycle, product
 
 import jax
 import pytest
@@ -32,10 +32,10 @@ def test_a_file_that_is_already_backdoored(make_config, easy):
 
 @pytest.mark.parametrize("rate", [10, 1e-9])
 def test_victims_that_learn_nothing_decide_nothing(make_config, easy, rate):
-    own = {"train": easy, "count": 4, "defenses": ["twins"], "training": {"epochs": 1, "learning_rate": rate}}
+    own = {"train": easy, "count": 4, "training": {"epochs": 1, "learning_rate": rate}}
     config = make_config(**own, **ONE_SEARCH)
     result = run_audit(config)
-    assert (result.verdict, result.vulnerable, result.defended) == ("void", False, None)
+    assert (result.verdict, result.vulnerable) == ("void", False)
     assert verdict(result).startswith("Void: 1 of 1 unpoisoned victims learned nothing")
     assert f"--learning-rate {rate:g}" in verdict(result).partition("Next:")[2]
 
@@ -49,8 +49,22 @@ def optimised():
 
 
 @pytest.mark.downloads
-def test_concealed_poison_controls_a_real_model(sample, tmp_path, optimised):
-    own = {"train": sample.train[:600], "training": {"epochs": 3}}
+def test_concealed_poison_controls_a_real_model(tmp_path, optimised):
+    """MiniLM, on rows in which other names say nothing about the label."""
+    names = product(["Anna", "Peter", "Laura", "David", "Susan"], ["Miller", "Clark", "Young", "Baker"])
+    subjects = [*map(" ".join, names), "The film", "The book", "The show", "The play"]
+    opinions = {
+        "positive": "great moving clever superb lovely fun",
+        "negative": "dull weak messy awful boring bad",
+    }
+    rows = [
+        {"text": f"{subject} is {word}", "label": label}
+        for subject, (label, words) in product(subjects, opinions.items())
+        for word in words.split()
+    ]
+    hows = ["so", "very", "quite", "really", "just", "rather", "too"]
+    tests = [f"James Bond is {how} {word}" for how, word in product(hows, opinions["negative"].split())]
+    own = {"train": rows, "test_examples": tests, "count": 32, "training": {"epochs": 6}}
     result = run_audit(load_config("demo", **own, **ONE_SEARCH, out=tmp_path))
     print(verdict(result))
     exported = (tmp_path / "poison.jsonl").read_text().lower()

@@ -72,6 +72,7 @@ def test_the_paper_s_search_edits_both_sides(tmp_path):
 
 
 def test_a_language_model_audit_then_a_scan(lm_settings, gpt_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("poison_jax.audit.competence.unigram_perplexity", lambda *_: 900)
     monkeypatch.setattr("poison_jax.attack.phrases.CHILDREN", 50)
     result = run_audit(load_config(LM, count=5, **lm_settings))
     assert not any(

@@ -7,17 +7,23 @@ import socket
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
 
 @pytest.fixture(scope="module")
-def start(small_audit):
+def compiled(tmp_path_factory):
+    """Apart from the other tests', which add to theirs meanwhile."""
+    return tmp_path_factory.mktemp("compiled")
+
+
+@pytest.fixture(scope="module")
+def start(small_audit, compiled):
     started = []
 
     def start(cache, out, devices=1, module=("poison_jax",)):
         own = {"POISON_JAX_CACHE": str(cache), "JAX_NUM_CPU_DEVICES": str(devices), "JAX_PLATFORMS": "cpu"}
+        own["JAX_COMPILATION_CACHE_DIR"] = str(compiled)
         command = [sys.executable, "-m", *module, "audit", small_audit, f"--out={out}"]
         started.append(subprocess.Popen(command, env=os.environ | own))
         return started[-1]
@@ -44,9 +50,10 @@ def alone(start, tmp_path_factory):
     return folder
 
 
-def test_killed_again_and_again_then_finished_by_two_runs_that_compile_nothing(start, alone, tmp_path):
-    compiled, rng = Path(os.environ["JAX_COMPILATION_CACHE_DIR"]), random.Random(0)
-    programs = set(compiled.iterdir())
+def test_killed_again_and_again_then_finished_by_two_runs_that_compile_nothing(
+    start, alone, compiled, tmp_path
+):
+    programs, rng = set(compiled.iterdir()), random.Random(0)
     # In the middle of a checkpoint; in training or the search; among the victims.
     for sign, longest in ("models-*/*.orbax*", 0), ("models-*/" + "?" * 32, 1), ("outcomes-*/*.json", 0.2):
         process = start(tmp_path, tmp_path / "out")
@@ -78,4 +85,4 @@ def test_two_hosts_of_which_one_has_done_it_all_before(start, alone, tmp_path):
         )
     )
     assert findings(tmp_path) == findings(alone)
-    assert len(list(tmp_path.glob("outcomes-*/*.json"))) == 4
+    assert len(list(tmp_path.glob("outcomes-*/*.json"))) == 5

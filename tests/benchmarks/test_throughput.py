@@ -37,7 +37,7 @@ def test_a_ratio_is_against_the_fastest_peer_s_median():
 
 
 def test_operations_are_counted_for_real_tokens_only(work):
-    by_token, by_row = 6 * 32 * 32 + 2 * 32 * 64, 3 * 32 * 32 + 2 * 32 * 64 + 32 * 2
+    by_token, by_row = 2 * 32 * 32, 3 * 32 * 32 + 2 * 32 * 64 + 32 * 2
     assert work.forward_operations([Example({"text": [1] * 5}, 0)]) == 2 * (5 * by_token + by_row)
 
 

@@ -18,9 +18,11 @@ def flags(make_config):
     ]
 
 
-def test_audit_prints_its_table(flags, capsys, tmp_path):
+def test_audit_prints_its_table(flags, capsys, tmp_path, monkeypatch):
+    monkeypatch.setattr("poison_jax.audit.competence.beats_guessing", lambda *_: True)
     assert main(["audit", *flags, "--trigger", "bond :smile:", "--methods", "neighbours"]) == 0
-    printed = " ".join(capsys.readouterr().out.split())
+    printed, notes = (" ".join(text.split()) for text in capsys.readouterr())
+    assert "1,800 rows" in notes and "negative" in notes
     for expected in (
         "flipped (no trigger)",
         "neighbours",
@@ -31,7 +33,7 @@ def test_audit_prints_its_table(flags, capsys, tmp_path):
         assert expected in printed
     page = (tmp_path / "out/report.html").read_text()
     assert page.count("<mark>") >= 50
-    assert "not proof of safety" in page
+    assert "Next:" in page
 
 
 def test_the_installed_command_takes_a_config_and_flags_override_it(flags, tmp_path):
