@@ -136,3 +136,13 @@ def test_new_weights_can_be_traced(saved):
     model = load_classifier(str(saved("modernbert")), ["a", "b"], lora=2)
     new = jax.eval_shape(model.new_weights, jax.random.key(0))
     chex.assert_equal({name: w.shape for name, w in {**model.pretrained, **new}.items()}, model.shapes)
+
+
+def test_an_adapter_s_head_may_replace_one_of_another_size(saved, twins, tmp_path):
+    pair = twins(saved("bert"), ["a", "b"], lora=2)
+    logits = export(pair, tmp_path, ["a", "b"])
+    back = PEFT["encoder"][1].from_pretrained(
+        tmp_path, num_labels=2, ignore_mismatched_sizes=True, dtype=torch.float32
+    )
+    np.testing.assert_allclose(logits, pair.their_logits(back).detach(), atol=1e-4)
+    assert "head.kernel" in load_classifier(str(tmp_path), ["b", "a"], fine_tuned=True).pretrained
