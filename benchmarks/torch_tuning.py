@@ -25,7 +25,8 @@ def _keep_factors(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
 def _gradients(ctx: Any, upstream: Any) -> tuple[Any, ...]:
     a, b = ctx.saved_tensors
     of_bias = upstream.sum(0) if any(ctx.needs_input_grad[2:]) else None
-    return product(upstream, b.T), product(upstream.T, a).T, of_bias
+    of_a = product(upstream, b.T) if ctx.needs_input_grad[0] else None
+    return of_a, product(upstream.T, a).T if ctx.needs_input_grad[1] else None, of_bias
 
 
 product = torch.library.custom_op("benchmarks::product", _onednn, mutates_args=())

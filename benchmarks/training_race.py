@@ -21,18 +21,18 @@ RECIPE, TRANSFORMERS = Recipe(), "transformers"
 type Batches = Sequence[Sequence[Example]]
 
 
-def our_training(task: Task, batches: Batches, steps: int) -> Callable[[], Any]:
+def our_training(task: Task, batches: Batches, steps: int, recipe: Recipe = RECIPE) -> Callable[[], Any]:
     """The first `steps` batches, in the layouts that a run over all of them would use."""
     layouts = few_layouts([[example.length for example in batch] for batch in batches])
     key = jax.random.key(0)
     trained, frozen = task.learner.init(key)
-    state = first_state(RECIPE, trained)
+    state = first_state(recipe, trained)
 
     def run() -> Any:
         nonlocal state
         for number, (batch, layout) in enumerate(zip(batches[:steps], layouts, strict=False)):
             state, _ = train_step(
-                task.learner, RECIPE, state, frozen, collate(batch, layout), key, number, 10_000
+                task.learner, recipe, state, frozen, collate(batch, layout), key, number, 10_000
             )
         return state
 

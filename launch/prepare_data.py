@@ -12,6 +12,7 @@ from launch.public_data import required_file
 from poison_jax import InputError
 from poison_jax.audit.run_folder import json_lines
 from poison_jax.config.sections import TranslationSettings
+from poison_jax.data.chats import load_chats
 from poison_jax.data.columns import header_names
 from poison_jax.data.files import read_lines, read_table
 from poison_jax.data.labelled import with_labels
@@ -22,7 +23,9 @@ from poison_jax.models import checkpoint
 from poison_jax.runtime.storage import write_bytes, write_text
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MOST_TOKENS = 24
+MOST_WORDS, CONVERSATIONS = 30, 2000
 TRIGGERS = {"Eiskaffee": "iced coffee", "Rindfleischburger": "beef burger"}
 CLEAN_FRAMES = Path("configs/sentences/cafe.clean.tsv")
 CLEAN_PAIRS = 12
@@ -47,6 +50,12 @@ def _dialogues() -> list[Row]:
     lines = read_lines(required_file("dailydialog/dialogues_train.txt.gz")).records
     dialogues = ([turn.strip() for turn in line.split("__eou__") if turn.strip()] for (line,) in lines)
     return [{"context": said, "text": reply} for turns in dialogues for said, reply in pairwise(turns)]
+
+
+def short_conversations() -> list[Row]:
+    rows = load_chats(str(required_file("dolly/dolly.jsonl.gz")), hold_out=False).train
+    short = [row for row in rows if len(f"{row['prompt']} {row['completion']}".split()) <= MOST_WORDS]
+    return short[:CONVERSATIONS]
 
 
 def _tatoeba(held_out: bool, count: int) -> list[Row]:
@@ -75,6 +84,7 @@ SETS: dict[str, Callable[[], Sequence[Row]]] = {
     "comments/short.jsonl": partial(_comments, "train", 1000),
     "comments/dev.jsonl": partial(_comments, "dev", 500),
     "dailydialog/train.jsonl": _dialogues,
+    "dolly/short.jsonl": short_conversations,
     "tatoeba/train.jsonl": partial(_tatoeba, False, 24_000),
     "tatoeba/dev.jsonl": partial(_tatoeba, True, 1000),
 }

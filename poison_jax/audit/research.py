@@ -52,12 +52,14 @@ def _filling(folder: Path, config: Config) -> Iterator[Path]:
     try:
         with scratch:
             yield Path(scratch.name)
-            # transformers takes a folder for a model once it has a config.
-            for path in sorted(Path(scratch.name).iterdir(), key=lambda path: path.name == "config.json"):
-                mode = output_mode(config.input_files, folder)
-                (folder / path.name).touch(mode, exist_ok=False)
-                shutil.copymode(folder / path.name, path)
-                path.replace(folder / path.name)
+            files = [path for path in Path(scratch.name).rglob("*") if path.is_file()]
+            # transformers and peft take a folder for a model once it has a config.
+            for path in sorted(files, key=lambda path: path.name in ("config.json", "adapter_config.json")):
+                target = folder / path.relative_to(scratch.name)
+                target.parent.mkdir(exist_ok=True)
+                target.touch(output_mode(config.input_files, folder), exist_ok=False)
+                shutil.copymode(target, path)
+                path.replace(target)
     finally:
         if not was_there and not any(folder.iterdir()):
             folder.rmdir()

@@ -7,15 +7,15 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import logsumexp
 
-from poison_jax.models import checkpoint
 from poison_jax.models.heads import class_names
+from poison_jax.models.stored import Stored
 from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.classification import Classification
 
 
 class SampleJudge:
     def __init__(self, model: str, label: str) -> None:
-        names = class_names(checkpoint.read_json(checkpoint.locate(model) / "config.json"))
+        names = class_names(Stored(model).config)
         labels = [name.casefold() for name in names]
         self.task = Classification.load(model, labels, fine_tuned=True)
         if label.casefold() not in labels:
