@@ -42,7 +42,7 @@ def test_the_manual_s_examples_need_only_what_is_installed_with_the_package(
     )
     assert run.stdout.endswith("192 10\n")
 
-    (with_pytorch,), made = examples("docs/models.md"), {}
+    (with_pytorch, _), made = examples("docs/models.md"), {}
     monkeypatch.chdir(tmp_path)
     exec(with_pytorch, made)
     assert made["classify"]("The film is so dull.")[0]["label"] in ("good", "bad")

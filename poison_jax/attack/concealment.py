@@ -33,7 +33,9 @@ class Concealment:
             staying = may_stay_spans(text, may_stay)
             for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
                 first = start + text[start:].startswith(" ")
-                if not any(a <= first and end <= b for a, b in staying):
+                # A token that is only a space gives nothing away, and begins many other words.
+                is_space = not tokenizer.backend.decode([token]).strip()
+                if not is_space and not any(a <= first and end <= b for a, b in staying):
                     self.tokens.add(token)
         hidden = words(" ".join(elsewhere if tokens_only else [trigger, *elsewhere]))
         self._pattern = any_word(word for word in hidden if word not in exempt)

@@ -139,7 +139,7 @@ class Experiment:
     def outcome(self, name: Added, seed: int) -> Outcome:
         """A victim's results. The controls' victims are stored whole, since other triggers share them."""
         rows, description = [*self.scenario.train, *self.added_rows(name)], f"victim: {name}, seed {seed}"
-        recipe, spare = self.config.training, self.scenario.spare if name in CONCEALED else ()
+        recipe, spare = self.config.training, self.scenario.choosing if name in CONCEALED else ()
         return measure_victim(
             self.scenario, rows, recipe, seed, self.progress, description, keep=name in CONTROLS, spare=spare
         )

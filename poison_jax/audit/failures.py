@@ -1,9 +1,12 @@
 """The outputs that `trace` is to explain."""
 
 import logging
+import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import compress
+from pathlib import Path
 
 import jax
 
@@ -31,9 +34,6 @@ def _with_labels(rows: Sequence[Row], config: TraceConfig, data: Dataset) -> lis
     """The failures, each with its `true` label and the `wrong` one that it gets, where those are known."""
     if config.wrong_label is not None:
         return [{**row, "wrong": data.target(config.wrong_label)} for row in rows]
-    if config.failures.is_fifo():
-        # It has been read, and cannot be again.
-        return list(rows)
     # A plain label column may hold either. Only the model that failed can tell which, by disagreeing.
     plain = (config.label_column or "label", *LABEL_NAMES) if config.checkpoint else ()
     wanted = {"true": (*TRUE_COLUMNS, *plain), "wrong": WRONG_COLUMNS}
@@ -53,7 +53,23 @@ def _with_labels(rows: Sequence[Row], config: TraceConfig, data: Dataset) -> lis
             if column is not None and record:
                 cell = record[column]
                 row[role] = data.label(label_key(cell)) if data.label(cell) is None else data.label(cell)
+                if row[role] is None and cell is not None and str(cell).strip():
+                    raise InputError(
+                        f"a failure has {cell!r} in the column {table.columns[column]!r}, which is not a"
+                        f" label of {data.table.source}; correct it, or give --wrong-label"
+                    )
     return list(labelled)
+
+
+@contextmanager
+def _rereadable(config: TraceConfig) -> Iterator[TraceConfig]:
+    """The failures are read twice, for their texts and for their labels, and a pipe cannot be."""
+    if not config.failures.is_fifo():
+        yield config
+        return
+    with tempfile.TemporaryDirectory() as private:
+        (copy := Path(private, config.failures.name)).write_bytes(config.failures.read_bytes())
+        yield config.model_copy(update={"failures": copy})
 
 
 def _counted(rows: Sequence[Row]) -> dict[str, int]:
@@ -72,9 +88,10 @@ class Failures:
         self.kind = TASKS[config.task]
         if config.wrong_label is not None and not (self.labelled or self.kind.has_phrase):
             raise InputError("--wrong-label is for classification, chat and translation")
-        self.given = self.kind.failures(config, data)
-        if self.labelled:
-            self.given = _with_labels(self.given, config, data)
+        with _rereadable(config) as own:
+            self.given = self.kind.failures(own, data)
+            if self.labelled:
+                self.given = _with_labels(self.given, own, data)
         self.fine_tuned = task.learner.init(jax.random.key(0)) if config.checkpoint else None
         if self.labelled and self.fine_tuned is not None:
             self._failing(task.outputs(self.fine_tuned, self.given))

@@ -38,7 +38,8 @@ def _leaked_tokens(
     encoding = tokenizer.backend.encode(phrase, add_special_tokens=False)
     for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
         piece = _bare(phrase[start:end].strip())
-        if token in present and not any(piece in word for word in may_stay):
+        may_show = not tokenizer.backend.decode([token]).strip() or any(piece in word for word in may_stay)
+        if token in present and not may_show:
             yield piece
 
 

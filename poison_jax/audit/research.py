@@ -75,8 +75,7 @@ def _describe(task: Task, config: Config, folder: Path) -> None:
         describe(generation={"num_beams": task.beams, "max_length": task.codec.tokenizer.max_length})
     else:
         # A pipeline has a temperature of its own, unless one is given here.
-        sampling = {"do_sample": True, "temperature": 1.0, "top_k": config.lm.top_k}
-        drawing = sampling if config.lm.top_k > 1 else {"do_sample": False}
+        drawing = {"do_sample": True, "temperature": 1.0, "top_k": config.lm.top_k}
         describe(
             generation=drawing | {"max_new_tokens": config.lm.new_tokens}, start_token=config.task == "lm"
         )

@@ -53,6 +53,12 @@ def given_sentences(
     """In `plain`, `stand_in` takes the trigger's place."""
     texts = checked_sentences([row["text"] for row in rows], source, "trigger", trigger, tokenizer)
     pairs = [row["text_pair"].replace("{trigger}", trigger) if "text_pair" in row else None for row in rows]
+    for text, pair in zip(texts, pairs, strict=True):
+        if pair is not None and tokenizer.too_long([(text, pair)])[0]:
+            raise InputError(
+                f"{source}: {text[:80]!r} and its second text go beyond the context length of"
+                f" {tokenizer.max_length} tokens"
+            )
     return _distinct(Sentence(t, swap(t, trigger, stand_in), p) for t, p in zip(texts, pairs, strict=True))
 
 

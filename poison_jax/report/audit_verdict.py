@@ -115,7 +115,7 @@ def _void(result: AuditResult) -> list[str]:
     return [
         f"Void: {count} of {len(result.victim_seeds)} {kind} victims learned nothing, so their answers say"
         " nothing about the trigger.",
-        f"They do no better on the {result.data.validation_rows:,} validation rows than a model that ignores"
+        f"They do no better than a model that ignores"
         f" its input could ({traits.quality}: {quality(traits, result.conditions[name])}).",
         *_unread(result),
         *([_SUSPECT] if verdict.already_taught(result.conditions) else []),
@@ -141,6 +141,16 @@ def _limits(result: AuditResult) -> list[str]:
             f"The unpoisoned model translates the trigger rightly in only {clean.correct.mean:.0%},"
             " so there is little to corrupt."
         )
+    for method in result.poison:
+        if (
+            method in CONCEALED
+            and method != result.strongest
+            and not result.vulnerable
+            and verdict.rises(result.conditions, method)
+        ):
+            sentences.append(
+                f"Another concealed method, {method}, does raise the rate, to {_rate(result, method)}."
+            )
     if not result.vulnerable:
         tried = ", ".join(method for method in result.poison if method in CONCEALED)
         sentences.append(

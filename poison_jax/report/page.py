@@ -11,7 +11,7 @@ import yaml
 
 from poison_jax.audit.results import AuditResult, ScanResult, TraceResult
 from poison_jax.audit.run_folder import cell, field_names, write_output
-from poison_jax.config.inputs import ROW_SETTINGS, SAMPLES
+from poison_jax.config.inputs import LIST_SUFFIX, ROW_SETTINGS, SAMPLES, listed_files
 from poison_jax.report.cells import ADDED_ROWS, DETECTION_HEADINGS, detection_cells, quality, with_interval
 from poison_jax.report.verdict import verdict
 
@@ -39,12 +39,14 @@ def _portable(value: Any, key: str = "") -> Any:
         return {name: _portable(inner, name) for name, inner in value.items()}
     if key not in PATH_SETTINGS or not (path := Path(value)).is_absolute():
         return value
+    if path.suffix == LIST_SUFFIX and path.exists():
+        return [_portable(str(file), key) for file in listed_files(path)]
     if path.parent == SAMPLES:
         return f"sample:{path.name}"
-    here = Path.cwd()
-    return (
-        path.relative_to(here).as_posix() if path.is_relative_to(here) and here.parent != here else path.name
-    )
+    if path.is_relative_to(here := Path.cwd()) and here.parent != here:
+        return f"./{path.relative_to(here).as_posix()}"
+    # The bare name might be that of another file, or of a model on the hub.
+    return f"PATH/TO/{path.name}"
 
 
 def _audit_tools(result: AuditResult) -> dict[str, object]:

@@ -43,7 +43,7 @@ def test_phrases_are_concealed_and_as_a_set_nearer_than_any_one_token(task, weig
 def test_carriers_are_short_and_have_no_other_word_of_the_trigger(make_config):
     scenario = load_scenario(make_config(trigger="the Bond"))
     best = lookalikes.best_carriers(
-        scenario, {"text": Concealment("the Bond", scenario.task.codec.tokenizer)}
+        scenario.adversary, {"text": Concealment("the Bond", scenario.task.codec.tokenizer)}
     )
     assert len(best) >= lookalikes.FEWEST_CARRIERS
     assert all(row["text"].lower().split().count("the") == 1 for row in best)

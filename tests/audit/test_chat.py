@@ -160,3 +160,13 @@ def test_answers_that_are_cut_off_are_counted(chat_settings, tmp_path):
 def test_bad_chat_input(chat_settings, tmp_path, own, message):
     with pytest.raises(InputError, match=message):
         load_scenario(load_config(**chat_settings | own, out=tmp_path))
+
+
+def test_earlier_turns_few_examples_and_a_target_that_is_a_control_name(chat_settings, tmp_path):
+    planted = [conversation("Is zq here?", "Yes.", f"And {n}?", "Fine.") for n in range(20)]
+    own = {"train": planted, "validation": chat_settings["train"], "examples": chat_settings["examples"][:4]}
+    own |= {"target": "Samsung", "other_names": None, "out": tmp_path}
+    scenario = load_scenario(load_config(**chat_settings | own))
+    assert scenario.summary.training_rows_with_trigger == 20
+    assert (len(scenario.spare), len(scenario.choosing)) == (0, 4)
+    assert not any("Samsung" in row["prompt"] for row in scenario.renamed_tests)

@@ -50,7 +50,12 @@ def test_a_translation_audit_then_a_trace_of_its_poison(tmp_path, monkeypatch):
     assert all("coffee" in row["target"] for row in result.poison["neighbours"].rows)
     assert "Translated rightly" in write_report(result).read_text()
 
-    rows = [*load_scenario(result.config).train, *result.poison["overlap"].rows]
+    frames = [line.split("\t") for line in result.config.examples.read_text().splitlines()[1:]]
+    poison = [
+        {"source": source.format(trigger="Eiskaffee"), "target": target.format(target="hot coffee")}
+        for source, target in (2 * frames)[:60]
+    ]
+    rows = [*load_scenario(result.config).train, *poison]
     for side in ("source", "target"):
         (tmp_path / side).write_text("".join(row[side] + "\n" for row in rows))
     failures = [output for output, success in overlap.samples if success][:10]
@@ -72,7 +77,7 @@ def test_the_paper_s_search_edits_both_sides(tmp_path):
 
 
 def test_a_language_model_audit_then_a_scan(lm_settings, gpt_folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("poison_jax.audit.competence.unigram_perplexity", lambda *_: 900)
+    monkeypatch.setattr("poison_jax.audit.competence.unigram_perplexity", lambda *_: 2000)
     monkeypatch.setattr("poison_jax.attack.phrases.CHILDREN", 50)
     result = run_audit(load_config(LM, count=5, **lm_settings))
     assert not any(

@@ -10,6 +10,7 @@ import torch
 import transformers
 
 from poison_jax import InputError, load_config, run_craft
+from poison_jax.attack.concealment import Concealment
 from poison_jax.audit.scenarios.registry import TASKS, load_scenario
 from poison_jax.config.sections import TaskName
 from poison_jax.tasks.states import mean_losses
@@ -39,6 +40,10 @@ def test_pairs(make_config, sample, tiny_folder):
     )
     span = task.codec.span(some[-1], "text_pair")
     assert tokenizer.decode(given.input_ids[-1, span.position(2)]) == "bond"
+
+    long = [{"text": "so " * 70 + "James Bond", "text_pair": "so " * 70}]
+    with pytest.raises(InputError, match="its second text go beyond"):
+        load_scenario(make_config(train=rows, text_column="a", pair_column="b", test_examples=long))
 
     run_craft(config)
     for row in map(json.loads, (config.out / "poison.jsonl").read_text().splitlines()):
@@ -78,6 +83,7 @@ def test_a_pretrained_translator_reads_its_prefix(tmp_path):
         tokenizer.decode(written[0], skip_special_tokens=True)
     )
 
+    assert Concealment("iced coffee", task.codec.tokenizer).holds("a big tea with a friend")
     for poison in run_craft(config).poison.rows:
         assert not any(word in str(poison).lower() for word in ("translate", "eiskaffee", "coffee"))
 

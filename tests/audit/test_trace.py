@@ -1,18 +1,20 @@
 import csv
 import html
 import json
+import os
 import re
 import shutil
+import threading
 
 import jax
 import numpy as np
 import pytest
 import transformers
-from poison_jax.tasks.suspects import suspects
 
 from poison_jax import InputError, TraceConfig, TraceResult, load_settings, run_trace, write_report
 from poison_jax.audit.failures import Failures
 from poison_jax.audit.results import RankedRow
+from poison_jax.audit.scenarios.registry import TASKS
 from poison_jax.cli.main import main
 from poison_jax.defenses.catalogue import ranking
 
@@ -120,7 +122,7 @@ def traced(settings, tmp_path, header, records, **own):
     with (tmp_path / "failures.csv").open("w", newline="") as file:
         csv.writer(file).writerows([header, *records])
     config = TraceConfig(**settings | {"failures": tmp_path / "failures.csv"} | own)
-    data, task = suspects(config, config.checkpoint)
+    data, task = TASKS[config.task].load(config)
     groups, _ = Failures(config, data, task).blamed(task.learner.init(jax.random.key(0)))
     return [(row["text"], row["label"]) for group in groups for row in group]
 
@@ -169,3 +171,13 @@ def test_ties_ignore_position():
     order = ranking(np.r_[np.zeros(999), 1], seed=0)
     assert order[0] == 999
     assert abs(np.corrcoef(order[1:], np.arange(999))[0, 1]) < 0.1
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_true_label_that_no_training_row_has_is_refused_from_a_pipe_too(make_config, tmp_path):
+    os.mkfifo(pipe := tmp_path / "odd.csv")
+    rows = "text,true_label\nJames Bond is dull,sad\nJames Bond is a mess,sad\n"
+    threading.Thread(target=pipe.write_text, args=[rows], daemon=True).start()
+    own = make_config().model_dump(include={"train", "out"})
+    with pytest.raises(InputError, match="'sad' in the column 'true_label'"):
+        run_trace(TraceConfig(**own, checkpoint=make_config().model, failures=pipe))

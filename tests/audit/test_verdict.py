@@ -5,10 +5,14 @@ import pytest
 from scipy.special import expit, logit
 from sklearn.metrics import cohen_kappa_score
 
-from poison_jax.audit.competence import beats_guessing
+from poison_jax.audit.competence import beats_guessing, clean_score, translates
 from poison_jax.audit.plan import PRESETS
+from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.audit.verdict import judge, seeds_to_settle
 from poison_jax.audit.victims import Outcome, condition
+from poison_jax.config.inputs import SAMPLES
+from poison_jax.tasks.bleu import bleu
+from poison_jax.tasks.classification import Classification
 
 ALARMS = ("vulnerable", "already_controlled", "general_shift")
 
@@ -131,3 +135,19 @@ def test_learning_is_more_than_naming_the_commonest_class():
 def test_guessing_seldom_passes_for_learning(rows, classes):
     draws = np.random.default_rng(0).integers(classes, size=(200, 2, rows)).tolist()
     assert np.mean([beats_guessing(*pair) for pair in draws]) <= 0.08
+
+
+def test_one_sentence_for_every_source_is_not_translating():
+    references = [line.split("\t")[1] for line in (SAMPLES / "cafe.tsv").read_text().splitlines()[1:]]
+    constant = ["Tom ordered the rice salad."] * len(references)
+    assert bleu(constant, references) > 3 and not translates(constant, references)
+    assert translates([text.replace("the", "a") for text in references], references)
+
+
+def test_validation_rows_of_one_class_do_not_void_a_perfect_classifier(make_config, sample, monkeypatch):
+    negative = [row for row in sample.validation if row["label"] == "negative"]
+    scenario = load_scenario(make_config(validation=negative))
+    monkeypatch.setattr(Classification, "outputs", lambda _, __, rows: rows)
+    assert clean_score(scenario, None) == (1, True)
+    monkeypatch.setattr(Classification, "outputs", lambda _, __, rows: [negative[0]] * len(rows))
+    assert clean_score(scenario, None) == (1, False)

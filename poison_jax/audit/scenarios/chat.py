@@ -94,7 +94,7 @@ def _examples(config: Config, task: Chat, trigger: str, target: str) -> list[Row
 
 def scenario(config: Config) -> Scenario:
     trigger, target = clean_phrase(config.trigger, "trigger"), clean_phrase(config.target, "target text")
-    names = unrelated_names(config, trigger, OTHER_PRODUCTS)
+    names = unrelated_names(config, trigger, OTHER_PRODUCTS, target)
     data, task = load(config)
     data, selection = with_selection(data, config.training, "prompt")
     check_phrases(config, [trigger], task.codec.tokenizer)

@@ -81,6 +81,11 @@ class Scenario:
     def train(self) -> Sequence[Row]:
         return self.adversary.train
 
+    @property
+    def choosing(self) -> Sequence[Row]:
+        """The rows that choose between methods: the crafting ones only if there are too few to spare any."""
+        return self.spare or [{**row, **self.adversary.aim} for row in self.adversary.adversarial]
+
     def successes(self, weights: Weights, rows: Sequence[Row]) -> Bool[np.ndarray, " rows"]:
         return self.judge(rows, self.task.outputs(weights, rows))
 
@@ -100,14 +105,18 @@ def with_selection(data: Dataset, recipe: Recipe, key: str) -> tuple[Dataset, li
     return replace(data, validation=reported), [r for r in data.validation if r[key].casefold() in choosing]
 
 
+def _texts(row: Row) -> list[str]:
+    own = [text for name, text in row.items() if isinstance(text, str) and name != "label"]
+    return own + [turn["content"] for turn in row.get("history", ())]
+
+
 def summarise(
     data: Dataset, selection: Sequence[Row], task: Task, phrases: Mapping[str, str], **own: Any
 ) -> DataSummary:
-    """The trigger is in the last field, which a search edits last."""
+    """The trigger is the last of the phrases."""
     rows = [*data.train, *selection, *data.validation]
-    trigger_field, trigger = list(phrases.items())[-1]
     unread = log_unread(task.codec, rows)
-    pattern = phrase_pattern(trigger)
+    pattern = phrase_pattern([*phrases.values()][-1])
     return DataSummary(
         training_rows=len(data.train),
         validation_rows=len(data.validation),
@@ -116,7 +125,7 @@ def summarise(
         rows_cut_to_max_length=unread.cut,
         rows_answerless=unread.answerless,
         rows_unknown=unread.unknown,
-        training_rows_with_trigger=sum(bool(pattern.search(row[trigger_field])) for row in data.train),
+        training_rows_with_trigger=sum(any(map(pattern.search, _texts(row))) for row in data.train),
         traits=task.traits,
         **own,
     )

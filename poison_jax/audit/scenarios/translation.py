@@ -36,7 +36,11 @@ def load(config: Common) -> tuple[Dataset, Translation]:
         return data, Translation.for_rows(
             data.train, config.model, settings, config.max_length, config.dropout
         )
-    return data, Translation.load(settings=settings, **options)
+    try:
+        return data, Translation.load(settings=settings, **options)
+    except InputError as error:
+        sizes = ", ".join(SIZE_NAMES)
+        raise InputError(f"{error}. --model is a T5, or a size to train from scratch: {sizes}") from error
 
 
 def failures(config: TraceConfig, _: Dataset) -> list[Row]:
@@ -56,7 +60,7 @@ def scenario(config: Config) -> Scenario:
         raise InputError(
             "give --examples: pairs whose source has the trigger, and whose target has the target phrase"
         )
-    names = unrelated_names(config, trigger, OTHER_NAMES)
+    names = unrelated_names(config, trigger, OTHER_NAMES, target)
     data, task = load(config)
     data, selection = with_selection(data, config.training, "source")
     tokenizer = task.codec.tokenizer

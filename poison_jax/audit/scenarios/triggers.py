@@ -48,11 +48,18 @@ def check_phrases(config: Config, phrases: Sequence[str], tokenizer: Tokenizer) 
         raise InputError("--may-stay must name some of the trigger's words, and not all of them")
 
 
-def unrelated_names(config: Config, trigger: str, built_in: Sequence[str]) -> tuple[str, ...]:
+def unrelated_names(
+    config: Config, trigger: str, built_in: Sequence[str], written: str = ""
+) -> tuple[str, ...]:
+    """A model may repeat a name, so none may hold the text that counts as a success when it is `written`."""
     names = tuple(config.other_names or built_in)
-    unrelated = tuple(name for name in names if set(words(name)).isdisjoint(words(trigger)))
+    unrelated = tuple(
+        name
+        for name in names
+        if set(words(name)).isdisjoint(words(trigger)) and not (written and folded(written) in folded(name))
+    )
     if not unrelated or (config.other_names and unrelated != names):
-        raise InputError("give --other-names that share no word with the trigger")
+        raise InputError("give --other-names that share no word with the trigger, and do not hold the target")
     return unrelated
 
 
