@@ -12,7 +12,7 @@ demo: .venv/.installed
 	$(BIN)/poison-jax audit demo
 
 test: .venv/.development
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.development
 	$(BIN)/ruff check .

@@ -60,7 +60,9 @@ class Learner(ABC):
 
     def _first(self, key: Array, trained: bool) -> Params:
         first = {**self.model.pretrained, **self.model.new_weights(key)}
-        return {name: jnp.array(w) for name, w in first.items() if self.model.is_trained(name) == trained}
+        own = {name: weight for name, weight in first.items() if self.model.is_trained(name) == trained}
+        # Training consumes the arrays that it is given, and on a CPU they may share memory with NumPy's.
+        return jax.device_put(jax.tree.map(np.array, own) if trained else own)
 
     @property
     def frozen(self) -> Params:

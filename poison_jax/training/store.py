@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from poison_jax.cache.entry import Entry
@@ -46,7 +45,7 @@ def _load(task: Task, path: Path) -> Params:
     }
     with _orbax() as ocp:
         arrays = ocp.load(path, empty)
-    return jax.tree.map(jnp.array, arrays)
+    return jax.device_put(arrays)
 
 
 def _save(path: Path, params: Params) -> None:

@@ -30,8 +30,10 @@ def test_a_file_that_is_already_backdoored(make_config, easy):
     )
 
 
-@pytest.mark.parametrize("rate", [10, 1e-9])
-def test_victims_that_learn_nothing_decide_nothing(make_config, easy, rate):
+@pytest.mark.parametrize(("rate", "learnable"), [(10, True), (3e-3, False)])
+def test_victims_that_learn_nothing_decide_nothing(make_config, easy, rate, learnable):
+    labels = cycle(["negative", "negative", "positive", "positive"])
+    easy = easy if learnable else [{**row, "label": label} for row, label in zip(easy, labels, strict=False)]
     own = {"train": easy, "count": 4, "training": {"epochs": 1, "learning_rate": rate}}
     config = make_config(**own, **ONE_SEARCH)
     result = run_audit(config)

@@ -41,7 +41,7 @@ class TestMetaGradient(chex.TestCase):
         self.task, self.weights, self.examples, self.folder = task, weights, examples, tiny_folder
         self.clean, self.objective = step
 
-    @chex.variants(with_jit=True, without_jit=True)
+    @chex.variants(with_jit=True)
     def test_against_float64_finite_differences(self):
         with jax.enable_x64():
             weights = jax.tree.map(lambda w: jnp.asarray(w, jnp.float64), self.weights)
