@@ -13,7 +13,7 @@ TRIGGER = "James Bond: No Time to Die"
 
 @pytest.fixture(
     scope="module",
-    weights=["sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilroberta-base"],
+    params=["sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilroberta-base"],
 )
 def tokenizer(request):
     return Tokenizer.load(checkpoint.locate(request.param), 64)

@@ -21,6 +21,6 @@ def translation():
     return task, task.learner.init(jax.random.key(0)), rows[:12]
 
 
-@pytest.fixture(weights=["lm", "translation"])
+@pytest.fixture(params=["lm", "translation"])
 def either(request):
     return request.getfixturevalue(request.param)
