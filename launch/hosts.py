@@ -14,6 +14,7 @@ from jax.experimental.multihost_utils import sync_global_devices
 
 from launch.gpu_shares import require_gpus, slurm_task_gpus
 from launch.script import plain_errors
+from poison_jax.cache.programs import start_run
 from poison_jax.cli.allocator import tune_allocator
 from poison_jax.cli.main import main as poison_jax
 
@@ -36,6 +37,7 @@ def main() -> int:
     gpus = slurm_task_gpus()
     jax.distributed.initialize(*place, local_device_ids=gpus, **told if flags.coordinator else {})
     with plain_errors():
+        start_run()
         require_gpus(len(gpus or ()))
     # Hosts have only 30 seconds to meet for their first exchange, so it must come before any work.
     sync_global_devices("joined")

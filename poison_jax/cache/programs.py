@@ -10,6 +10,7 @@ from poison_jax.cache.entry import Entry
 from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.cache.folder import FORMAT, cache_folder, size_limit
 from poison_jax.runtime.arithmetic import pin_arithmetic
+from poison_jax.runtime.hosts import compile_alike
 
 SUBFOLDER = f"compiled-v{FORMAT}"
 
@@ -49,4 +50,5 @@ def start_run() -> None:
     """All that a run changes in its process."""
     size_limit()  # a bad setting is refused before any work
     pin_arithmetic()
+    compile_alike()
     keep_programs()

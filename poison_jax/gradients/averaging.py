@@ -13,7 +13,6 @@ from poison_jax.data.packing import shared_layout
 from poison_jax.gradients.meta_gradient import Objective
 from poison_jax.runtime import devices
 from poison_jax.runtime.hardware import free_memory, on_accelerator
-from poison_jax.runtime.hosts import mean_over
 from poison_jax.tasks.batches import Batch, Example, collate
 from poison_jax.tasks.learner import Learner
 from poison_jax.tasks.weights import Params, Weights
@@ -103,7 +102,7 @@ def _sharded_means[T](
     objective: Objective,
 ) -> T:
     def on_device(members: Weights, clean: Batch, objective: Objective) -> T:
-        means = mean_over("batches", batch_means(function, learner, chunk, members, clean, objective))
+        means = jax.lax.pmean(batch_means(function, learner, chunk, members, clean, objective), "batches")
         return jax.lax.all_gather(means, "members", tiled=True)
 
     by_member = Weights(PartitionSpec("members"), PartitionSpec())

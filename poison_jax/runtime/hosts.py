@@ -5,25 +5,15 @@ from typing import Any
 import jax
 import numpy as np
 from flax.serialization import msgpack_restore, msgpack_serialize
-from jax.experimental.multihost_utils import broadcast_one_to_all, process_allgather
+from jax.experimental.multihost_utils import broadcast_one_to_all
 
 
-def _over_gloo() -> bool:
-    """Between CPU hosts jaxlib 0.12.1's all-reduce can hang for ever, while its all-gather does not."""
-    return jax.process_count() > 1 and jax.default_backend() == "cpu"
-
-
-def mean_over[T](axis: str, tree: T) -> T:
-    """`jax.lax.pmean`."""
-    if _over_gloo():
-        return jax.tree.map(lambda each: each.mean(0), jax.lax.all_gather(tree, axis))
-    return jax.lax.pmean(tree, axis)
-
-
-def _broadcast(array: np.ndarray, host: int) -> np.ndarray:
-    if _over_gloo():
-        return process_allgather(array)[host]
-    return broadcast_one_to_all(array, host == jax.process_index())
+def compile_alike() -> None:
+    """Hosts on CPU wait for each other for ever unless their programs are the same to the byte, and a program
+    holds the Python lines that led to it. Those differ by host, and in a program from the cache."""
+    if jax.process_count() > 1:
+        jax.config.update("jax_traceback_in_locations_limit", 0)
+        jax.config.update("jax_compilation_cache_include_metadata_in_key", True)
 
 
 def from_host(host: int, value: Any) -> Any:
@@ -31,6 +21,6 @@ def from_host(host: int, value: Any) -> Any:
     ours = host == jax.process_index()
     data = np.frombuffer(msgpack_serialize({"value": value}) if ours else b"", np.uint8)
     # A model's bytes may be too many to count in the 32 bits that JAX sends.
-    size = _broadcast(np.array([len(data)], np.int64).view(np.int32), host).view(np.int64).item()
-    data = _broadcast(data if ours else np.zeros(size, np.uint8), host)
+    size = broadcast_one_to_all(np.array([len(data)], np.int64).view(np.int32), ours).view(np.int64).item()
+    data = broadcast_one_to_all(data if ours else np.zeros(size, np.uint8), ours)
     return msgpack_restore(np.asarray(data, np.uint8).tobytes())["value"]
