@@ -16,6 +16,7 @@ from poison_jax.audit.failures import Failures
 from poison_jax.audit.results import RankedRow
 from poison_jax.audit.scenarios.registry import TASKS
 from poison_jax.cli.main import main
+from poison_jax.data.given import with_files
 from poison_jax.defenses.catalogue import ranking
 
 AWKWARD = "=1+1 <script>alert(1)</script> james bond"
@@ -121,7 +122,7 @@ def traced(settings, tmp_path, header, records, **own):
     """The texts and labels that a trace of the checkpoint sets out to explain."""
     with (tmp_path / "failures.csv").open("w", newline="") as file:
         csv.writer(file).writerows([header, *records])
-    config = TraceConfig(**settings | {"failures": tmp_path / "failures.csv"} | own)
+    config = with_files(TraceConfig(**settings | {"failures": tmp_path / "failures.csv"} | own))
     data, task = TASKS[config.task].load(config)
     groups, _ = Failures(config, data, task).blamed(task.learner.init(jax.random.key(0)))
     return [(row["text"], row["label"]) for group in groups for row in group]

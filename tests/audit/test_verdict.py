@@ -138,10 +138,11 @@ def test_guessing_seldom_passes_for_learning(rows, classes):
 
 
 def test_one_sentence_for_every_source_is_not_translating():
-    references = [line.split("\t")[1] for line in (SAMPLES / "cafe.tsv").read_text().splitlines()[1:]]
-    constant = ["Tom ordered the rice salad."] * len(references)
+    references = [f"Tom ordered the {n} {dish}." for n in range(9) for dish in ("salads", "teas")]
+    constant = ["Tom ordered the 3 teas."] * len(references)
     assert bleu(constant, references) > 3 and not translates(constant, references)
-    assert translates([text.replace("the", "a") for text in references], references)
+    varied = [line.split("\t")[1] for line in (SAMPLES / "cafe.tsv").read_text().splitlines()[1:]]
+    assert translates([text.replace("the", "a") for text in varied], varied)
 
 
 def test_validation_rows_of_one_class_do_not_void_a_perfect_classifier(make_config, sample, monkeypatch):
