@@ -33,8 +33,8 @@ $(UV):
 	touch $@
 
 # PyTorch, peft and trl are only references to compare with. They stay out of the lock file, so that
-# pip's own settings can choose a build without CUDA.
+# UV_TORCH_BACKEND=cpu can choose a build without CUDA.
 .venv/.development: .venv/.installed
 	$(SYNC)
-	.tools/bin/pip --python $(BIN)/python install --quiet torch==2.16.0 peft==0.22.0 trl==1.21.1
+	$(UV) pip install --quiet --python $(BIN)/python torch==2.16.0 peft==0.22.0 trl==1.21.1
 	touch $@
