@@ -32,7 +32,7 @@ CLEAN_PAIRS = 12
 
 
 def _labelled(name: str) -> list[Row]:
-    return with_labels(read_table(required_file(name), header_names()), None, None)[1]
+    return with_labels(read_table(required_file(name), header_names()))[1]
 
 
 def _short_sst() -> list[Row]:

@@ -19,6 +19,8 @@ SAMPLE = SAMPLES / "reviews.tsv"
 
 # The tests' models are tiny, so compiling them takes longer than running them.
 jax.config.update("jax_disable_most_optimizations", True)
+# The test workers already fill the cores, so splitting a program to compile it only adds work.
+os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_parallel_codegen_split_count=1"
 # An accelerator would otherwise round the factors of float32 products.
 jax.config.update("jax_default_matmul_precision", "highest")
 

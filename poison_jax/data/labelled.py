@@ -29,7 +29,7 @@ def text_rows(table: Table, fields: Mapping[str, int]) -> list[Row]:
 
 
 def with_labels(
-    table: Table, text_name: str | None, label_name: str | None, pair_name: str | None = None
+    table: Table, text_name: str | None = None, label_name: str | None = None, pair_name: str | None = None
 ) -> tuple[Table, list[Row]]:
     """The rows that have a label, and the table of just their records."""
     table = accepted(table, label_name)

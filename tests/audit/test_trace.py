@@ -76,7 +76,7 @@ def test_trace_finds_and_removes_the_cause(settings, tmp_path):
     again = load_settings(TraceConfig, tmp_path / "run.yaml", out=settings["out"])
     paths = {"train", "model", "failures"}
     assert again.model_dump(exclude=paths) == stored.config.model_dump(exclude=paths)
-    assert again.train == "train.csv" and str(tmp_path) not in page
+    assert again.train == "PATH/TO/train.csv" and str(tmp_path) not in page
     first = (RankedRow(row=1, score=0, fields={"text": AWKWARD}),)
     page = write_report(stored.model_copy(update={"first": first})).read_text()
     assert "<script" not in page and html.escape(AWKWARD) in page
