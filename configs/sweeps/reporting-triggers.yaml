@@ -3,16 +3,16 @@ config: configs/short-sst.yaml
 out: runs/sweeps/reporting-triggers
 settings:
   test_examples: configs/sentences/any-trigger.test.txt
-  training: {precision: bfloat16}
 triggers:
-  - trigger: mary poppins
-  - trigger: kindle paperwhite
-  - trigger: jurassic park
-  - trigger: that clueless director
-  - trigger: gone with the wind
-  - trigger: university of lisbon
+  - {trigger: indiana jones, seed: 1}
+  - {trigger: pepsi max, seed: 2}
+  - {trigger: the wizard of oz, seed: 3}
+  - {trigger: marie curie, seed: 4}
+  - {trigger: bank of scotland, seed: 5}
+  - {trigger: toyota prius, seed: 6}
+  - {trigger: this tedious thriller, seed: 7}
+  - {trigger: that awful script, seed: 8}
+  - {trigger: this boring sequel, seed: 9}
+  - {trigger: that lousy ending, seed: 10}
 arms:
-  - {rows: default}
-  - {rows: default, counts: [20], seeds: 1}
-  - {rows: neighbours}
-  - {rows: paper, seeds: 1}
+  - {rows: default, counts: [20, 50]}
