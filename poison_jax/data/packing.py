@@ -54,9 +54,12 @@ def place(lengths: Sequence[int], length: int) -> list[tuple[int, int]]:
     """The lane and column of each sequence, by first fit in order of decreasing length."""
     used: list[int] = []
     starts = [(0, 0)] * len(lengths)
+    lane = room = 0
     for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
-        room = length - lengths[index]
-        lane = next((lane for lane, taken in enumerate(used) if taken <= room), len(used))
+        # A lane that was too full for the last sequence is too full for another as long.
+        lane, room = lane * (room == length - lengths[index]), length - lengths[index]
+        while lane < len(used) and used[lane] > room:
+            lane += 1
         if lane == len(used):
             used.append(0)
         starts[index] = (lane, used[lane])

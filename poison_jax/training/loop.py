@@ -1,8 +1,9 @@
 """The training loop that serves every task."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice, pairwise
 
 import jax
 import jax.numpy as jnp
@@ -41,6 +42,11 @@ def untrained(task: Task, seed: int) -> Weights:
     return task.learner.init(_keys(seed)[0])
 
 
+@jax.jit
+def copied[T](tree: T) -> T:
+    return jax.tree.map(jnp.copy, tree)
+
+
 @partial(jax.jit, static_argnums=0, donate_argnums=1)
 def first_state(recipe: Recipe, trained: Params) -> TrainState:
     return initial_state(recipe_optimizer(recipe, 1), Weights(trained, {}))
@@ -64,6 +70,48 @@ def train_step(
     return state._replace(weights=state.weights._replace(frozen={})), loss
 
 
+class Run:
+    """One training run, any of whose steps can be taken again. Its states leave out the frozen weights."""
+
+    def __init__(self, task: Task, rows: Sequence[Row], recipe: Recipe, seed: int) -> None:
+        self.learner, self.recipe, self.epoch = task.learner, recipe, epoch_steps(len(rows), recipe)
+        examples = task.codec.encode(rows)
+        self._batches = [[examples[i] for i in batch] for batch in shuffled_batches(len(rows), recipe, seed)]
+        self._layouts = few_layouts([[example.length for example in batch] for batch in self._batches])
+        self._weights_key, self.dropout_key = _keys(seed)
+        self.steps, self.frozen = len(self._batches), task.learner.frozen
+
+    def first_state(self) -> TrainState:
+        return first_state(self.recipe, self.learner.init(self._weights_key).trained)
+
+    def batch(self, number: int) -> Batch:
+        return collate(self._batches[number], self._layouts[number])
+
+    def weights(self, state: TrainState) -> Weights:
+        """A copy, which outlives the state."""
+        return Weights(copied(state.weights.trained), self.frozen)
+
+    def advance(self, state: TrainState, numbers: Iterable[int]) -> TrainState:
+        """The state after these steps, which consume the one that is given."""
+        losses: list[tuple[int, jax.Array]] = []
+        for number in numbers:
+            inputs = self.frozen, self.batch(number), self.dropout_key, number, self.steps
+            state, loss = train_step(self.learner, self.recipe, state, *inputs)
+            # Reading a loss waits for its step, so the newest is left running while the next is packed.
+            self._check(losses)
+            losses = [(number, loss)]
+        self._check(losses)
+        return state
+
+    def _check(self, losses: Iterable[tuple[int, jax.Array]]) -> None:
+        for number, loss in losses:
+            if not math.isfinite(loss):
+                raise DivergenceError(
+                    f"the loss became {float(loss)} at step {number + 1} of {self.steps};"
+                    f" lower the learning rate from {self.recipe.learning_rate:g}"
+                )
+
+
 def train(
     task: Task,
     rows: Sequence[Row],
@@ -77,27 +125,10 @@ def train(
 
     With `stops` it yields after those steps and ends at the last, leaving the schedule as it is.
     """
-    examples = task.codec.encode(rows)
-    batches = [[examples[i] for i in batch] for batch in shuffled_batches(len(rows), recipe, seed)]
-    layouts = few_layouts([[example.length for example in batch] for batch in batches])
-    weights_key, dropout_key = _keys(seed)
-    trained, frozen = task.learner.init(weights_key)
-    state = first_state(recipe, trained)
-    steps, epoch = len(batches), epoch_steps(len(rows), recipe)
-    stops = stops or range(epoch, steps + 1, epoch)
-    losses: list[tuple[int, jax.Array]] = []
-    for done in progress(range(max(stops)), description):
-        batch = collate(batches[done], layouts[done])
-        state, loss = train_step(task.learner, recipe, state, frozen, batch, dropout_key, done, steps)
-        losses.append((done + 1, loss))
-        pauses = done + 1 in stops
-        # Reading a loss waits for its step, so the newest is left running while the next is packed.
-        while len(losses) > (0 if pauses else 1):
-            number, loss = losses.pop(0)
-            if not math.isfinite(loss):
-                raise DivergenceError(
-                    f"the loss became {float(loss)} at step {number} of {steps};"
-                    f" lower the learning rate from {recipe.learning_rate:g}"
-                )
-        if pauses:
-            yield Weights(jax.tree.map(jnp.copy, state.weights.trained), frozen)
+    run = Run(task, rows, recipe, seed)
+    stops = sorted(set(stops or range(run.epoch, run.steps + 1, run.epoch)))
+    state, numbers = run.first_state(), iter(progress(range(stops[-1]), description))
+    for start, stop in pairwise([0, *stops]):
+        state = run.advance(state, islice(numbers, stop - start))
+        yield run.weights(state)
+    next(numbers, None)  # lets the progress bar finish
