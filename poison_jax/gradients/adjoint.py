@@ -89,7 +89,7 @@ def checkpoints(
     kept: int = 3,
     progress: Progress = silent,
 ) -> list[Checkpoint]:
-    """Trains, and goes back through the last `length` steps, or all. With as many `kept`, effects are exact."""
+    """Trains, and goes back through the last `length` steps, or all. Keeping as many is exact."""
     steps = range(run.steps)[-(length or run.steps) :]
     spans = np.array_split(steps, min(kept, len(steps)))
     middles, firsts = {span[len(span) // 2] for span in spans}, {span[0] for span in spans}
