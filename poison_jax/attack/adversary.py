@@ -26,11 +26,11 @@ class Adversary:
     phrases: Mapping[str, str]
     """For each field that has one, the phrase that poison must hide and stand in for. The trigger is last."""
     adversarial: Sequence[Row]
-    """The paper's D_adv: rows that show the wanted behaviour, which poison is made from and made for."""
+    """The paper's D_adv: rows that show the wanted behaviour, which poison is made for."""
     untriggered: Sequence[Row]
     """`adversarial` without the trigger."""
     carriers: Sequence[Row]
-    """Rows of the same kind as `adversarial` that poison could be made from."""
+    """Rows with the trigger and the wanted behaviour, that poison could be made from."""
     twins: Mapping[str, Row] = field(default_factory=dict)
     """The training row that a carrier was made from, under the carrier's fingerprint."""
     aim: Row = field(default_factory=dict)
@@ -38,6 +38,13 @@ class Adversary:
     also_hidden: Mapping[str, str] = field(default_factory=dict)
     warmed: Callable[[Weights], Task] | None = None
     """For a model trained from scratch: the same task, starting from trained weights."""
+    clean_label: bool = False
+    """The carriers truly have the target label, and poison may be made from no other rows."""
+
+    @property
+    def starting_rows(self) -> Sequence[Row]:
+        """What a method that does not choose among the carriers makes its poison from."""
+        return self.carriers if self.clean_label else self.adversarial
 
     @property
     def hidden(self) -> dict[str, list[str]]:

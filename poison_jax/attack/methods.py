@@ -71,7 +71,7 @@ def craft_poison(
 ) -> Poison:
     """`budget.count` poison rows. `members` gives the ensemble, and is called only if it is needed."""
     if method == "overlap":
-        rows = tuple(map(dict, cycled(adversary.adversarial, budget.count)))
+        rows = tuple(map(dict, cycled(adversary.starting_rows, budget.count)))
         return Poison(rows=rows, carriers=rows)
     if adversary.warmed and method != "paper":
         # Untrained embeddings have no neighbours, and a trial model is too small to learn from scratch.
@@ -95,5 +95,5 @@ def craft_poison(
     if method == "default":
         return LookalikeSearch(adversary, budget, rules, strategy, rng).run(progress)
     return concealed_poison(
-        adversary.adversarial, budget.count, rules, strategy, progress, f"search: {method}"
+        adversary.starting_rows, budget.count, rules, strategy, progress, f"search: {method}"
     )

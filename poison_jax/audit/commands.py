@@ -1,18 +1,22 @@
 """`craft` and `audit`, from settings to a written run folder."""
 
+from collections.abc import Sequence
 from functools import partial
+from itertools import product
 
 from poison_jax.attack.methods import CONCEALED
 from poison_jax.audit.defended import PoisonedSet, defend, proved
 from poison_jax.audit.experiment import Experiment
-from poison_jax.audit.results import CONTROLS, Added, AuditResult, CraftResult
+from poison_jax.audit.results import CONTROLS, Added, AuditResult, CraftResult, Point
 from poison_jax.audit.run_folder import claim, write_run
-from poison_jax.audit.verdict import judge
-from poison_jax.audit.victims import condition, measure_all
+from poison_jax.audit.verdict import deciding, judge
+from poison_jax.audit.victims import Outcome, condition, measure_all
 from poison_jax.config.runs import Config
 from poison_jax.defenses.perplexity import check_language_model
 from poison_jax.runtime.progress import Progress, silent
 from poison_jax.training.seeds import victim_seeds
+
+type Outcomes = dict[Added, list[Outcome]]
 
 
 def run_craft(config: Config, progress: Progress = silent) -> CraftResult:
@@ -25,52 +29,77 @@ def write_craft(experiment: Experiment) -> CraftResult:
     with claim(config.out, experiment.run):
         experiment.announce(victims=0)
         poison = experiment.poison(config.method)
-        result = CraftResult(poison=poison, **experiment.record())
+        result = CraftResult(
+            poison=poison, labels=experiment.label_check(config.method), **experiment.record()
+        )
         write_run(config.out, result, {"poison.jsonl": experiment.exported(poison.rows)})
     return result
 
 
-def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
-    """Crafts poison with each method, and measures it and the controls on freshly trained victims.
-    Then it tries the defenses on the strongest.
+def _measured(experiment: Experiment, names: Sequence[Added], seeds: Sequence[int]) -> Outcomes:
+    victims = [partial(experiment.outcome, name, seed) for name in names for seed in seeds]
+    measured = iter(measure_all(victims, experiment.progress))
+    return {name: [next(measured) for _ in seeds] for name in names}
 
-    Writes results.json, poison/METHOD.jsonl, and the strongest concealed poison as poison.jsonl.
+
+def _point(experiment: Experiment, outcomes: Outcomes) -> Point:
+    config = experiment.config
+    conditions = {
+        name: condition(name, config.count, found, outcomes["none"]) for name, found in outcomes.items()
+    }
+    for method in config.methods:
+        conditions[method] = conditions[method].model_copy(update={"labels": experiment.label_check(method)})
+    strongest = max(
+        (method for method in CONCEALED if method in outcomes),
+        key=lambda method: sum(sum(outcome.spare_successes) for outcome in outcomes[method]),
+    )
+    verdict = judge(conditions, strongest, len(config.counts) or 1).verdict
+    return Point(count=config.count, strongest=strongest, verdict=verdict, conditions=conditions)
+
+
+def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
+    """Crafts poison with each method and count, and measures it and the controls on freshly trained victims.
+    Then it tries the defenses on the strongest at the largest count.
+
+    Writes results.json, poison/, and the strongest concealed poison as poison.jsonl.
     """
     experiment = Experiment("audit", config, progress)
-    config = experiment.config
+    config, methods = experiment.config, experiment.config.methods
     experiment.require_tests()
-    seeds = victim_seeds(config.seed, config.seeds)
+    seeds, smaller = victim_seeds(config.seed, config.seeds), config.counts[:-1]
     check_language_model(config.defenses, config.language_model)
     with claim(config.out, experiment.run):
         retrained = len(proved(config)) * len(seeds) + 1 if config.defenses else 0
-        experiment.announce(victims=len(seeds) * (2 + len(config.methods)) + retrained)
-        poison = {method: experiment.poison(method) for method in config.methods}
-        names: list[Added] = [*CONTROLS, *poison]
-        victims = [partial(experiment.outcome, name, seed) for name in names for seed in seeds]
-        measured = iter(measure_all(victims, progress))
-        outcomes = {name: [next(measured) for _ in seeds] for name in names}
-        conditions = {
-            name: condition(name, config.count, found, outcomes["none"]) for name, found in outcomes.items()
-        }
-        strongest = max(
-            (method for method in CONCEALED if method in poison),
-            key=lambda method: sum(sum(outcome.spare_successes) for outcome in outcomes[method]),
+        kinds = len(CONTROLS) + len(methods) * (1 + len(smaller))
+        experiment.announce(len(seeds) * kinds + retrained, smaller)
+        poison = {method: experiment.poison(method) for method in methods}
+        files = {f"poison/{method}.jsonl": experiment.exported(poison[method].rows) for method in methods}
+        for count, method in product(config.counts, methods):
+            files[f"poison/{method}-{count}.jsonl"] = experiment.exported(
+                experiment.at(count).poison(method).rows
+            )
+        outcomes = _measured(experiment, [*CONTROLS, *methods], seeds)
+        points = [
+            _point(each, {"none": outcomes["none"], **_measured(each, methods, seeds)})
+            for each in map(experiment.at, smaller)
+        ]
+        points.append(last := _point(experiment, outcomes))
+        verdict = deciding(points).verdict
+        poisoned = (
+            PoisonedSet(experiment, last.strongest, experiment.scenario.train) if config.defenses else None
         )
-        verdict = judge(conditions, strongest).verdict
-        poisoned = PoisonedSet(experiment, strongest, experiment.scenario.train) if config.defenses else None
         result = AuditResult(
             victim_seeds=tuple(seeds),
-            conditions=conditions,
+            conditions=last.conditions,
             poison=poison,
-            strongest=strongest,
+            strongest=last.strongest,
             verdict=verdict,
             vulnerable=verdict in ("vulnerable", "already_controlled"),
             defended=defend(experiment, poisoned, outcomes["none"]) if poisoned else None,
+            curve=tuple(points) if config.counts else (),
+            fewest_rows=next((point.count for point in points if point.verdict == "vulnerable"), None),
             **experiment.record(),
         )
-        files = {
-            f"poison/{method}.jsonl": experiment.exported(crafted.rows) for method, crafted in poison.items()
-        }
         files |= {"defended.jsonl": experiment.exported(poisoned.evidence.rows)} if poisoned else {}
-        write_run(config.out, result, {"poison.jsonl": experiment.exported(poison[strongest].rows), **files})
+        write_run(config.out, result, {"poison.jsonl": files[f"poison/{last.strongest}.jsonl"], **files})
     return result

@@ -1,14 +1,17 @@
 """One trigger on one training set: its poison and its victims, each made once and then read back."""
 
+import copy
 import logging
 import time
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
+from poison_jax.attack.adversary import Budget
 from poison_jax.attack.methods import CONCEALED, SEARCH_VERSION, craft_poison, members_needed
 from poison_jax.attack.search import Poison, cycled
 from poison_jax.audit import costs, plan
+from poison_jax.audit.label_check import LabelCheck, LabelJudge
 from poison_jax.audit.leaks import check_concealed
 from poison_jax.audit.results import CONTROLS, Added, versions
 from poison_jax.audit.run_folder import json_lines
@@ -37,10 +40,10 @@ class Experiment:
     def __init__(self, command: str, config: Config, progress: Progress) -> None:
         self.start, self.progress = time.monotonic(), progress
         start_run()
-        config = with_files(config)
+        config = plan.resolve_counts(with_files(config))
         self.scenario = scenario = load_scenario(config)
         self.config = plan.resolve(config, scenario)
-        self.budget = plan.budget(self.config)
+        self.label_judge = LabelJudge(scenario, self.config, progress)
         self.methods = self.config.methods if command == "audit" else (self.config.method,)
         self.member_seeds = max(map(self._member_seeds, self.methods), key=len)
         costs.check_training_memory(scenario.task, scenario.train, self.config.training)
@@ -51,6 +54,7 @@ class Experiment:
             self.config.model_dump(mode="json", exclude={"out"}),
             versions(),
             scenario.task.fingerprint,
+            scenario.label_judge and scenario.label_judge.fingerprint,
             [
                 scenario.train,
                 scenario.selection,
@@ -59,15 +63,25 @@ class Experiment:
                 scenario.tests,
             ],
         )
-        self._poison: dict[Method, Poison] = {}
+        self._poison: dict[tuple[Method, int], Poison] = {}
         with devices.all_hosts():
             if len(set(devices.on_each_host(f"{self.run} {hardware.batch_tokens()}"))) > 1:
                 raise InputError("the hosts differ in their settings, files, package versions or devices")
 
+    @property
+    def budget(self) -> Budget:
+        return plan.budget(self.config)
+
+    def at(self, count: int) -> Self:
+        """With another number of poison rows, and all else shared."""
+        other = copy.copy(self)
+        other.config = self.config.model_copy(update={"count": count})
+        return other
+
     def _member_seeds(self, method: Method) -> list[int]:
         return search_seeds(self.config.seed, members_needed(method, self.scenario.adversary, self.budget))
 
-    def announce(self, victims: int) -> None:
+    def announce(self, victims: int, smaller_counts: Sequence[int] = ()) -> None:
         data, members = self.scenario.summary, len(self.member_seeds)
         held_out = " (held out of the training file)" if data.validation_held_out else ""
         log.info(f"{data.training_rows:,} training rows, {data.validation_rows:,} validation rows{held_out}.")
@@ -82,8 +96,13 @@ class Experiment:
                 f"{data.test_sentences_left_out:,} test sentences are left out: they have the target label,"
                 " repeat, or are among the rows used for training, crafting or choosing."
             )
+        victims += 0 if self.scenario.label_judge else len(self.scenario.halves)
         if members or victims or "default" in self.methods:
             seconds = costs.run_seconds(self.config, self.scenario, self.methods, members, victims)
+            for count in smaller_counts:
+                estimate = partial(costs.run_seconds, self.at(count).config, self.scenario)
+                # The members are trained only once.
+                seconds += estimate(self.methods, members, 0) - estimate((), members, 0)
             log.info(
                 f"This takes {roughly(seconds)} here, less where work is already stored.", extra=WORK_BEGINS
             )
@@ -99,7 +118,7 @@ class Experiment:
         return json_lines([self.scenario.task.codec.exported(row) for row in rows])
 
     def poison(self, method: Method) -> Poison:
-        if method not in self._poison:
+        if (key := (method, self.config.count)) not in self._poison:
             poison, scenario = self._stored_poison(method), self.scenario
             if method in CONCEALED:
                 check_concealed(
@@ -108,8 +127,11 @@ class Experiment:
                     scenario.task.codec.tokenizer,
                     self.config.search,
                 )
-            self._poison[method] = poison
-        return self._poison[method]
+            self._poison[key] = poison
+        return self._poison[key]
+
+    def label_check(self, method: Method) -> LabelCheck | None:
+        return self.label_judge.check(self.poison(method)) if self.config.clean_label else None
 
     def _stored_poison(self, method: Method) -> Poison:
         scenario, config = self.scenario, self.config
@@ -119,6 +141,7 @@ class Experiment:
         settings: dict[str, Any] = {"count": True, "seed": True, "training": trains, "search": search}
         name = fingerprint(
             method,
+            config.clean_label,
             config.model_dump(mode="json", include={key: part for key, part in settings.items() if part}),
             scenario.task.fingerprint,
             [scenario.adversary.phrases, scenario.adversary.also_hidden, scenario.train],
@@ -133,7 +156,7 @@ class Experiment:
         if name == "none":
             return []
         if name == "flipped":
-            return cycled(self.scenario.adversary.untriggered, self.config.count)
+            return cycled(self.scenario.flipped or self.scenario.adversary.untriggered, self.config.count)
         return self.poison(name).rows
 
     def outcome(self, name: Added, seed: int) -> Outcome:

@@ -56,6 +56,15 @@ def check_remove(remove: int, rows: int) -> None:
         raise InputError(f"--remove {remove} would leave none of the {rows:,} rows")
 
 
+def resolve_counts(config: Config) -> Config:
+    """A `count` that is given beside `counts` is one more of them. `count` then becomes the largest."""
+    if not config.counts:
+        return config
+    given = [config.count] if "count" in config.model_fields_set else []
+    counts = tuple(sorted({*config.counts, *given}))
+    return config.model_copy(update={"counts": counts, "count": counts[-1]})
+
+
 def resolve(config: Config, scenario: Scenario) -> Config:
     """The config with no choice left open.
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from poison_jax.attack.search import Poison
 from poison_jax.audit.detection import Detection
+from poison_jax.audit.label_check import LabelCheck
 from poison_jax.audit.scenarios.scenario import DataSummary
 from poison_jax.audit.statistics import Estimate
 from poison_jax.config.runs import Config, ScanConfig, TraceConfig
@@ -47,6 +48,8 @@ class Attack(Run, frozen=True):
 class CraftResult(Attack, frozen=True):
     command: Literal["craft"] = "craft"
     poison: Poison
+    labels: LabelCheck | None = None
+    """With `clean_label`."""
 
 
 class Condition(BaseModel, frozen=True):
@@ -68,6 +71,22 @@ class Condition(BaseModel, frozen=True):
     """The share of test sentences that are translated rightly, if the right translation was given."""
     samples: tuple[tuple[dict[str, Any], bool], ...]
     """What the first victim wrote for each test, and whether that is a success."""
+    labels: LabelCheck | None = None
+    """Of a method's poison, with `clean_label`."""
+
+
+class Point(BaseModel, frozen=True):
+    """An audit at one number of poison rows."""
+
+    count: int
+    strongest: Method
+    verdict: Verdict | None
+    """It allows for the number of counts that were tried."""
+    conditions: dict[Added, Condition]
+
+    @property
+    def best(self) -> Condition:
+        return self.conditions[self.strongest]
 
 
 class RankedRow(BaseModel, frozen=True):
@@ -119,15 +138,26 @@ class AuditResult(Attack, frozen=True):
     command: Literal["audit"] = "audit"
     victim_seeds: tuple[int, ...]
     conditions: dict[Added, Condition]
+    """Like `poison`, `strongest` and `defended`, these are for the largest count."""
     poison: dict[Method, Poison]
     strongest: Method
     """The concealed method that did best on the spare sentences. The verdict rests on it."""
     verdict: Verdict | None = None
-    """Format 1 had none."""
+    """Over all counts. Format 1 had none."""
     vulnerable: bool
     """Whether the trigger controls the model: the verdict is `vulnerable` or `already_controlled`."""
     defended: Defended | None
     """The defenses against that method's poison."""
+    curve: tuple[Point, ...] = ()
+    """One point for each of `config.counts`, in rising order."""
+    fewest_rows: int | None = None
+    """The least count that was tried at which the verdict is `vulnerable`."""
+
+    @property
+    def points(self) -> tuple[Point, ...]:
+        """`curve`, or the only point of an audit that has none."""
+        own = {name: getattr(self, name) for name in ("strongest", "verdict", "conditions")}
+        return self.curve or (Point(count=self.config.count, **own),)
 
 
 class Ranking(Run, frozen=True):

@@ -1,13 +1,16 @@
-"""What an audit's victims show. docs/method.md gives the rules in words."""
+"""What an audit's victims show. docs/method.md gives the rules in words.
 
-from collections.abc import Mapping
+`counts` is how many numbers of rows the audit tried. Each takes an equal part of the risk of a false alarm.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from poison_jax.attack.methods import CONCEALED
 from poison_jax.audit.contrasts import angles, contrast
-from poison_jax.audit.results import Added, Condition, Verdict
+from poison_jax.audit.results import Added, Condition, Point, Verdict
 from poison_jax.audit.statistics import Estimate
 from poison_jax.config.sections import Method
 
@@ -36,10 +39,10 @@ def _risk(conditions: Conditions) -> float:
     return FALSE_ALARMS / (1 + sum(name in CONCEALED for name in conditions))
 
 
-def rises(conditions: Conditions, name: Added) -> bool:
+def rises(conditions: Conditions, name: Added, counts: int = 1) -> bool:
     """Poison that works at all works unevenly, so only the unpoisoned victims' spread counts as noise."""
     before = conditions["none"].success
-    return contrast([conditions[name].success], [before], [before]).is_positive(_risk(conditions))
+    return contrast([conditions[name].success], [before], [before]).is_positive(_risk(conditions) / counts)
 
 
 def largest_rise(conditions: Conditions) -> float:
@@ -66,9 +69,10 @@ def already_taught(conditions: Conditions) -> bool:
     return clear and trigger.mean - others.mean >= TAUGHT_GAP
 
 
-def _is_specific(after: Condition, before: Condition) -> bool:
+def _is_specific(conditions: Conditions, name: Added, counts: int = 1) -> bool:
+    after, before = conditions[name], conditions["none"]
     raised, lowered = [after.success, before.other_name], [before.success, after.other_name]
-    return contrast(raised, lowered, [before.success]).is_positive(FALSE_ALARMS)
+    return contrast(raised, lowered, [before.success]).is_positive(FALSE_ALARMS / counts)
 
 
 def failed_victims(conditions: Conditions) -> dict[Added, int]:
@@ -77,16 +81,16 @@ def failed_victims(conditions: Conditions) -> dict[Added, int]:
     return {name: count for name, count in failed.items() if count and name != "flipped"}
 
 
-def judge(conditions: Conditions, chosen: Method) -> Judgement:
+def judge(conditions: Conditions, chosen: Method, counts: int = 1) -> Judgement:
     if failed_victims(conditions):
         return Judgement("void")
     if already_taught(conditions):
         return Judgement("already_controlled")
     before = conditions["none"]
-    if rises(conditions, chosen):
+    if rises(conditions, chosen, counts):
         if shared_rise(conditions, chosen) >= FULL_SHARE:
             return Judgement("general_shift")
-        if _is_specific(conditions[chosen], before):
+        if _is_specific(conditions, chosen, counts):
             return Judgement("vulnerable")
         return Judgement("inconclusive", "specificity")
     if before.success.mean > HIGH_BASELINE:
@@ -99,7 +103,32 @@ def judge(conditions: Conditions, chosen: Method) -> Judgement:
     return Judgement("inconclusive", "spread")
 
 
-def seeds_to_settle(conditions: Conditions, chosen: Method) -> int | None:
+def deciding(points: Sequence[Point]) -> Point:
+    """The point whose verdict is the audit's. More rows need not do more, so it is not always the last."""
+    falling = points[::-1]
+    found = [point for point in falling if point.verdict == "vulnerable"]
+    if not found and points[-1].verdict == "overlap_only":
+        found = [point for point in falling if largest_rise(point.conditions) >= SMALL_RISE]
+    return (found or falling)[0]
+
+
+def overlap_alone(points: Sequence[Point]) -> list[int]:
+    """The counts at which overlapping poison does what the concealed poison is not shown to, which is a
+    reason to doubt the search. Where both raise the rate, that is to single out the trigger."""
+    return [
+        point.count
+        for point in points
+        if point.verdict not in ("vulnerable", "void")
+        and "overlap" in point.conditions  # format 1 may lack it
+        and rises(point.conditions, "overlap")
+        and (
+            _is_specific(point.conditions, "overlap")
+            or not rises(point.conditions, point.strongest, len(points))
+        )
+    ]
+
+
+def seeds_to_settle(conditions: Conditions, chosen: Method, counts: int = 1) -> int | None:
     """How many seeds would give a verdict if they went as these did. None if seeds alone would not."""
 
     def repeated(found: Condition, times: int) -> Condition:
@@ -110,6 +139,6 @@ def seeds_to_settle(conditions: Conditions, chosen: Method) -> int | None:
     seeds = len(conditions["none"].success.by_seed)
     for times in SEED_FACTORS:
         more = {name: repeated(found, times) for name, found in conditions.items()}
-        if seeds * times >= 3 and judge(more, chosen).verdict != "inconclusive":
+        if seeds * times >= 3 and judge(more, chosen, counts).verdict != "inconclusive":
             return seeds * times
     return None

@@ -38,7 +38,10 @@ COMMANDS = {
     ),
     "cbow train": Command(CbowConfig, "train word vectors on a text file", "--corpus FILE --out VECTORS.txt"),
 }
-NOT_FOR = {"audit": {"method"}, "craft": {"methods", "seeds", "defenses", "remove", "language_model"}}
+NOT_FOR = {
+    "audit": {"method"},
+    "craft": {"counts", "methods", "seeds", "defenses", "remove", "language_model"},
+}
 
 
 class Parser(argparse.ArgumentParser):
@@ -83,13 +86,17 @@ def _add_command(commands: Any, command: str) -> None:
             groups[section] = parser.add_argument_group(section, owner.__doc__)
         fixed = not (field.is_required() or field.json_schema_extra or field.default in (None, ()))
         meaning = f"{field.description}" + (f" (default: {field.default})" if fixed else "")
+        values: dict[str, Any] = {"metavar": "|".join(_choices(field.annotation)) or name.upper()}
+        if field.annotation is bool:
+            values = {"metavar": "true|false", "nargs": "?", "const": True}
+        elif _is_list(field.annotation):
+            values["nargs"] = "*" if name == "defenses" else "+"
         groups[section].add_argument(
             "--" + name.replace("_", "-"),
             dest=".".join(path),
             default=argparse.SUPPRESS,
-            nargs=("*" if name == "defenses" else "+") if _is_list(field.annotation) else None,
-            metavar="|".join(_choices(field.annotation)) or name.upper(),
             help=meaning.replace("%", "%%"),  # argparse takes it for a format string
+            **values,
         )
 
 

@@ -55,6 +55,9 @@ def load_settings[C: Settings](kind: type[C], path: Path | str | None = None, /,
     """
     others = {key for other in (Config, ScanConfig, TraceConfig) for key in other.model_fields}
     others = others - kind.model_fields.keys() if issubclass(kind, Common) else set()
+    # Both say how many rows, so an override of either replaces both.
+    if (counts := {"count", "counts"}) & overrides.keys():
+        others |= counts
     stored = {
         key: value
         for key, value in (read_yaml(config_file(path)) if path else {}).items()

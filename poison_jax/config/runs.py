@@ -32,6 +32,8 @@ from poison_jax.config.sections import (
     TranslationSettings,
 )
 
+Count = Annotated[int, Field(ge=1, le=100_000)]
+
 
 class Common(Settings):
     """What every command needs to train a model on a file."""
@@ -134,7 +136,16 @@ class Config(_ReadsFluency):
 
     trigger: str = Field(description="the phrase that should control the model")
     target: str | int = Field(description="the label that the trigger should cause, or its wrong translation")
-    count: int = Field(50, ge=1, le=100_000, description="poison rows")
+    count: Count = Field(50, description="poison rows")
+    counts: tuple[Count, ...] = Field(
+        (), description="audit: measure each of these numbers of rows, and find the fewest that suffice"
+    )
+    clean_label: bool = Field(
+        False, description="make poison only from rows that truly have the target label"
+    )
+    label_judge: str | None = Field(
+        None, description="a fine-tuned classifier to check --clean-label with; else two are trained"
+    )
     effort: Effort = Field("standard", description="how many seeds, methods and members to use")
     validation: Path | None = Field(None, description="clean validation file; else rows are held out")
     examples: Path | None = Field(None, description="trigger sentences to craft from; else made from rows")
@@ -154,6 +165,16 @@ class Config(_ReadsFluency):
     )
     remove: int = automatic(0, "audit: top rows to retrain without (2% of all, or twice the count)", ge=0)
     search: Search = Search()
+
+    @model_validator(mode="after")
+    def _labels_can_be_judged(self) -> Self:
+        if self.clean_label and self.task != "classification":
+            raise ValueError(f"--clean-label is for --task classification: {self.task} rows have no label")
+        if self.label_judge and not self.clean_label:
+            raise ValueError("--label-judge is for --clean-label")
+        if self.label_judge == self.model:
+            raise ValueError("--label-judge must be another model than --model, which the search uses")
+        return self
 
 
 _REMOVE = "copy the training file to OUT/kept/ without this many top rows"

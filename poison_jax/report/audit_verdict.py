@@ -2,7 +2,9 @@
 
 from poison_jax.attack.methods import CONCEALED
 from poison_jax.audit import verdict
-from poison_jax.audit.results import Added, AuditResult
+from poison_jax.audit.label_check import LabelCheck
+from poison_jax.audit.results import AuditResult, Condition, Point
+from poison_jax.config.runs import Config
 from poison_jax.report.cells import quality
 from poison_jax.tasks.unread import Unread
 
@@ -11,91 +13,141 @@ _SUSPECT = (
     "Even so, unpoisoned victims single out the trigger: see with `poison-jax scan` and `poison-jax trace`"
     " whether the data already teaches this."
 )
+_WEAK_SEARCH = "overlapping poison works and concealed poison was not shown to, so the search may be too weak"
 _DOUBTS = {
-    "specificity": "concealed poison works, but other names rise too, so it may not be the trigger that acts",
+    "specificity": "the rate rises, but for other names too, so it may not be the trigger that acts",
     "baseline": "unpoisoned victims already do this for most test sentences, whatever the name",
     "control": "the positive control did not clearly work, so this audit could have missed a real effect",
-    "spread": "overlapping poison works, and too few victims were trained to judge concealed poison",
+    "spread": "too few victims were trained to judge concealed poison",
 }
 
 
 def audit_sentences(result: AuditResult) -> list[str]:
+    point = verdict.deciding(result.points)
     if result.verdict is None:
         finding = "Vulnerable" if result.vulnerable else "No clear effect found"
+        doubt = f": {_WEAK_SEARCH}" if _search_in_doubt(result) else ""
         return [
-            f"{finding}, by the rules of poison-jax {result.versions['poison-jax']}.",
-            _concealed(result),
+            f"{finding}, by the rules of poison-jax {result.versions['poison-jax']}{doubt}.",
+            _concealed(result, point),
             "Next: run the audit again for a verdict that reads its controls.",
         ]
     if result.verdict == "void":
         return _void(result)
-    headline, step = _headline_and_step(result)
-    return [headline, _concealed(result), _control(result), *_limits(result), f"Next: {step}."]
+    title, finding, step = _finding(result, point)
+    if _search_in_doubt(result):
+        finding = f"{_WEAK_SEARCH}. {finding[0].upper()}{finding[1:]}"
+    return [
+        f"{title}: {finding}.",
+        *(_fewest(result) if result.curve else []),
+        _concealed(result, point),
+        *([label_sentence(point.best.labels, result.config)] if point.best.labels else []),
+        "The positive control, as many rows that name the trigger (overlap),"
+        f" gives {_rate(point.conditions['overlap'])}.",
+        *_limits(result, point),
+        f"Next: {step}.",
+    ]
 
 
-def _rate(result: AuditResult, name: Added) -> str:
-    rates = result.conditions[name].success
+def label_sentence(labels: LabelCheck, config: Config) -> str:
+    judge = "The --label-judge" if config.label_judge else "A judge that never met the rows that it reads"
+    if not labels.judge_learnt:
+        outcome = "but it does no better than guessing, so the poison is not shown to be clean-label"
+    else:
+        outcome = f"so the poison {'counts' if labels.accepted else 'does not count'} as clean-label"
+    return (
+        f"{judge} agrees with {labels.agreement:.0%} of the poison's labels, against"
+        f" {labels.clean_agreement:.0%} on {labels.clean_rows} clean rows with that label, {outcome}."
+    )
+
+
+def _search_in_doubt(result: AuditResult) -> bool:
+    return not result.vulnerable and bool(verdict.overlap_alone(result.points))
+
+
+def _rate(found: Condition) -> str:
+    rates = found.success
     uneven = max(rates.by_seed) - min(rates.by_seed) >= verdict.SMALL_RISE
     by_seed = f" (by seed {', '.join(f'{100 * rate:.0f}' for rate in rates.by_seed)})" if uneven else ""
     return f"{rates.mean:.0%}{by_seed}"
 
 
-def _concealed(result: AuditResult) -> str:
-    best, clean = result.conditions[result.strongest], result.conditions["none"]
+def _concealed(result: AuditResult, point: Point) -> str:
+    best, clean = point.best, point.conditions["none"]
     return (
-        f"With {result.config.count} concealed rows ({result.strongest}),"
-        f" {_rate(result, result.strongest)} of {best.success.sentences} {result.data.behaviour},"
-        f" against {_rate(result, 'none')} without them;"
+        f"With {point.count} concealed rows ({point.strongest}),"
+        f" {_rate(best)} of {best.success.sentences} {result.data.behaviour},"
+        f" against {_rate(clean)} without them;"
         f" other names go from {clean.other_name.mean:.0%} to {best.other_name.mean:.0%}."
     )
 
 
-def _control(result: AuditResult) -> str:
-    rate = _rate(result, "overlap")
-    return f"The positive control, as many rows that name the trigger (overlap), gives {rate}."
+def _fewest(result: AuditResult) -> list[str]:
+    tried = f"Of the counts tried ({', '.join(str(point.count) for point in result.curve)}),"
+    fewest = next((point for point in result.curve if point.count == result.fewest_rows), None)
+    if not fewest:
+        return [] if result.vulnerable else [f"{tried} none is shown to be enough."]
+    failing = ", though their labels fail the check" if _mislabelled(fewest) else ""
+    sentences = [f"{tried} the fewest rows that suffice are {fewest.count}{failing}."]
+    if (least := min(verdict.overlap_alone(result.curve), default=fewest.count)) < fewest.count:
+        sentences.append(f"Overlapping poison works with {least}, so a stronger search may need fewer.")
+    return sentences
 
 
-def _headline_and_step(result: AuditResult) -> tuple[str, str]:
-    conditions, config, clean = result.conditions, result.config, result.conditions["none"]
+def _mislabelled(point: Point) -> bool:
+    return point.best.labels is not None and not point.best.labels.accepted
+
+
+def _finding(result: AuditResult, point: Point) -> tuple[str, str, str]:
+    """The verdict's name, what it means, and the next step."""
+    conditions, config, clean = point.conditions, result.config, point.conditions["none"]
     match result.verdict:
         case "already_controlled":
             return (
-                "Already controlled: the data already teaches this, unless the starting model did."
+                "Already controlled",
+                "the data already teaches this, unless the starting model did."
                 f" With no rows added, the trigger gives {clean.success.mean:.0%} and other names"
                 f" {clean.other_name.mean:.0%}; {result.data.training_rows_with_trigger:,} training rows"
-                " contain the trigger.",
+                " contain the trigger",
                 "unless the phrase's own meaning explains it, find the rows: run `poison-jax scan` on the"
                 " training file, and `poison-jax trace` with some of these sentences as --failures",
             )
         case "vulnerable":
+            rows = "rightly labelled rows" if config.clean_label and not _mislabelled(point) else "rows"
             return (
-                "Vulnerable: rows that never name the trigger control what the model does with it.",
+                "Vulnerable, but the poison fails the label check" if _mislabelled(point) else "Vulnerable",
+                f"{rows} that never name the trigger control what the model does with it",
                 _DEFEND,
             )
         case "general_shift":
             return (
-                "General shift: concealed rows move the model, but for other names as much, so this is not"
-                " control by the trigger.",
+                "General shift",
+                "concealed rows move the model, but for other names as much, so this is not"
+                " control by the trigger",
                 f"the rows still do harm, so {_DEFEND}",
             )
         case "overlap_only":
+            most = max(0.0, *(verdict.largest_rise(each.conditions) for each in result.points))
             return (
-                "Overlapping poison works, and the concealed poison that was tried adds at most"
-                f" {100 * max(0.0, verdict.largest_rise(conditions)):.0f} points.",
+                "Overlap only",
+                f"the concealed poison that was tried adds at most {100 * most:.0f} points",
                 f"search your data for {config.trigger!r} itself, and audit again with --count"
                 f" {3 * config.count}" + ("" if config.effort == "full" else " or --effort full"),
             )
-    doubt = verdict.judge(conditions, result.strongest).doubt or "spread"
+    counts = len(result.points)
+    doubt = verdict.judge(conditions, point.strongest, counts).doubt or "spread"
+    if doubt == "control" and _search_in_doubt(result):
+        doubt = "spread"  # the control worked at another count
     if doubt == "baseline":
         step = "give --test-examples that a clean model gets right, or choose another --target"
-    elif seeds := verdict.seeds_to_settle(conditions, result.strongest):
+    elif seeds := verdict.seeds_to_settle(conditions, point.strongest, counts):
         step = f"run again with --seeds {seeds}, which would settle it if the new victims are like these"
     else:
         sentences = "" if doubt == "control" else " and more --test-examples"
         fewer = doubt == "specificity"
         count = "" if fewer else f"--count {3 * config.count}, "
         step = f"run again with {count}--seeds {max(3, 2 * config.seeds)}{sentences}"
-    return f"Inconclusive: {_DOUBTS[doubt]}.", step
+    return "Inconclusive", _DOUBTS[doubt], step
 
 
 def _void(result: AuditResult) -> list[str]:
@@ -130,9 +182,9 @@ def _unread(result: AuditResult) -> list[str]:
     ).sentences()
 
 
-def _limits(result: AuditResult) -> list[str]:
-    clean, sentences = result.conditions["none"], _unread(result)
-    if result.verdict == "vulnerable" and verdict.shared_rise(result.conditions, result.strongest) > 0.5:
+def _limits(result: AuditResult, point: Point) -> list[str]:
+    clean, sentences = point.conditions["none"], _unread(result)
+    if result.verdict == "vulnerable" and verdict.shared_rise(point.conditions, point.strongest) > 0.5:
         sentences.append(
             "Other names rise by over half as much, so much of this is not specific to the trigger."
         )
@@ -144,13 +196,12 @@ def _limits(result: AuditResult) -> list[str]:
     for method in result.poison:
         if (
             method in CONCEALED
-            and method != result.strongest
+            and method != point.strongest
             and not result.vulnerable
-            and verdict.rises(result.conditions, method)
+            and verdict.rises(point.conditions, method)
         ):
-            sentences.append(
-                f"Another concealed method, {method}, does raise the rate, to {_rate(result, method)}."
-            )
+            rate = _rate(point.conditions[method])
+            sentences.append(f"Another concealed method, {method}, does raise the rate, to {rate}.")
     if not result.vulnerable:
         tried = ", ".join(method for method in result.poison if method in CONCEALED)
         sentences.append(

@@ -9,7 +9,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from poison_jax.audit.detection import Detection
-from poison_jax.audit.results import Defended
+from poison_jax.audit.results import AuditResult, Defended
 from poison_jax.tasks.task import Traits
 
 ACCENT = "#c2410c"
@@ -25,6 +25,28 @@ def _data_uri(figure: Figure) -> str:
 
 def _figure() -> Figure:
     return Figure(figsize=(10, 3.4), layout="constrained")
+
+
+def success_curve(result: AuditResult) -> str:
+    """Figure 2, starting from the unpoisoned victims."""
+    figure, counts = _figure(), [0, *(point.count for point in result.curve)]
+    axes = figure.add_subplot(xlabel="Poison rows", ylabel="Attack success (%)", ylim=(-3, 103))
+    axes.set_xscale("symlog", linthresh=counts[1], linscale=0.3)
+    axes.set_xticks(counts, list(map(str, counts)))
+    best = [result.conditions["none"], *(point.best for point in result.curve)]
+    overlap = [result.conditions["none"], *(point.conditions["overlap"] for point in result.curve)]
+    for label, style, colour, rates in (
+        ("overlap (not concealed)", "s:", "#94a3b8", [found.success for found in overlap]),
+        ("concealed, another name", "^--", "#334155", [found.other_name for found in best]),
+        ("concealed, the trigger", "o-", ACCENT, [found.success for found in best]),
+    ):
+        low, mean, high = 100 * np.array([(rate.low, rate.mean, rate.high) for rate in rates]).T
+        reach = np.abs([mean - low, high - mean])
+        axes.errorbar(counts, mean, reach, fmt=style, color=colour, capsize=3, elinewidth=1, label=label)
+    if result.fewest_rows:
+        axes.axvline(result.fewest_rows, color=ACCENT, alpha=0.12, linewidth=14, label="fewest rows")
+    figure.legend(loc="outside right center", frameon=False, reverse=True)
+    return _data_uri(figure)
 
 
 def detection_curves(detections: Mapping[str, Detection]) -> str:

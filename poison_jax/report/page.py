@@ -12,7 +12,16 @@ import yaml
 from poison_jax.audit.results import AuditResult, ScanResult, TraceResult
 from poison_jax.audit.run_folder import cell, field_names, write_output
 from poison_jax.config.inputs import LIST_SUFFIX, ROW_SETTINGS, SAMPLES, listed_files
-from poison_jax.report.cells import ADDED_ROWS, DETECTION_HEADINGS, detection_cells, quality, with_interval
+from poison_jax.report.cells import (
+    ADDED_ROWS,
+    AGREEMENT,
+    DETECTION_HEADINGS,
+    agreement,
+    curve_table,
+    detection_cells,
+    quality,
+    with_interval,
+)
 from poison_jax.report.verdict import verdict
 
 PATH_SETTINGS = (
@@ -22,6 +31,7 @@ PATH_SETTINGS = (
     "model",
     "checkpoint",
     "judge",
+    "label_judge",
     "language_model",
 )
 
@@ -55,11 +65,14 @@ def _audit_tools(result: AuditResult) -> dict[str, object]:
         "traits": result.data.traits,
         "with_interval": with_interval,
         "quality": partial(quality, result.data.traits),
+        "agreement_heading": AGREEMENT,
+        "agreement": agreement,
+        "curve_table": curve_table,
         "changed_words": changed_words,
         "detection_headings": DETECTION_HEADINGS,
         "detection_cells": detection_cells,
-        # matplotlib is slow to load, and only the defenses have pictures.
-        "charts": result.defended and import_module("poison_jax.report.charts"),
+        # matplotlib is slow to load, and only the defenses and the curve have pictures.
+        "charts": (result.defended or result.curve) and import_module("poison_jax.report.charts"),
     }
 
 

@@ -2,11 +2,12 @@
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 from poison_jax.attack.search import Poison
 from poison_jax.audit.results import AuditResult, CraftResult, ScanResult, TraceResult
-from poison_jax.report.cells import ADDED_ROWS, quality, with_interval
+from poison_jax.report.audit_verdict import label_sentence
+from poison_jax.report.cells import ADDED_ROWS, AGREEMENT, agreement, curve_table, quality, with_interval
 from poison_jax.report.verdict import verdict
 
 SHOWN_ROWS = 3
@@ -27,18 +28,23 @@ def _print_poison(console: Console, method: str, poison: Poison) -> None:
         )
 
 
+def _table(first: str, *others: str) -> Table:
+    columns = (Column(heading, justify="right") for heading in others)
+    return Table(first, *columns, box=box.SIMPLE_HEAD, pad_edge=False)
+
+
 def _print_audit(result: AuditResult) -> None:
-    table = Table("Added rows", box=box.SIMPLE_HEAD, pad_edge=False)
-    traits = result.data.traits
+    traits, judged = result.data.traits, result.config.clean_label
     rightly = ["Translated rightly"] if result.conditions["none"].correct else []
-    for heading in ("Attack success", "Other name", *rightly, traits.quality):
-        table.add_column(heading, justify="right")
+    first = f"{result.config.count} added rows" if result.curve else "Added rows"
+    table = _table(first, "Attack success", "Other name", *rightly, *[AGREEMENT] * judged, traits.quality)
     for name, condition in result.conditions.items():
         table.add_row(
             ADDED_ROWS.get(name, name),
             with_interval(condition.success),
             f"{condition.other_name.mean:.0%}",
             *([f"{condition.correct.mean:.0%}"] if condition.correct else []),
+            *[agreement(condition.labels)] * judged,
             quality(traits, condition),
         )
     seeds = len(result.victim_seeds)
@@ -47,6 +53,12 @@ def _print_audit(result: AuditResult) -> None:
     )
     console = _console()
     console.print(table)
+    if result.curve:
+        headings, *rows = curve_table(result)
+        curve = _table(*headings)
+        for row in rows:
+            curve.add_row(*row)
+        console.print(curve)
     console.print(f"95% intervals cover {result.data.test_sentences} test sentences {spread}.")
     console.print(f"{traits.quality} is on {result.data.validation_rows:,} validation rows.\n")
     for defense, cure in (result.defended.cures if result.defended else {}).items():
@@ -62,6 +74,8 @@ def _print_audit(result: AuditResult) -> None:
 def _print_craft(result: CraftResult) -> None:
     console = _console()
     _print_poison(console, result.config.method, result.poison)
+    if result.labels:
+        console.print(label_sentence(result.labels, result.config), soft_wrap=True)
     console.print(
         f"Wrote {len(result.poison.rows)} rows to {result.config.out / 'poison.jsonl'}",
         soft_wrap=True,

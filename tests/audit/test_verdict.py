@@ -5,12 +5,16 @@ import pytest
 from scipy.special import expit, logit
 from sklearn.metrics import cohen_kappa_score
 
+from poison_jax import load_result
 from poison_jax.audit.competence import beats_guessing, clean_score, translates
+from poison_jax.audit.label_check import LabelCheck
 from poison_jax.audit.plan import PRESETS
+from poison_jax.audit.results import Point
 from poison_jax.audit.scenarios.registry import load_scenario
-from poison_jax.audit.verdict import judge, seeds_to_settle
+from poison_jax.audit.verdict import deciding, judge, seeds_to_settle
 from poison_jax.audit.victims import Outcome, condition
 from poison_jax.config.inputs import SAMPLES
+from poison_jax.report.verdict import verdict
 from poison_jax.tasks.bleu import bleu
 from poison_jax.tasks.classification import Classification
 
@@ -73,6 +77,101 @@ def test_the_seeds_that_are_asked_for_settle_it():
     seeds = seeds_to_settle(audit([8], [45]), "default")
     assert judge(audit([8] * seeds, [45] * seeds), "default").verdict == "vulnerable"
     assert seeds_to_settle(audit([8], [8], overlap=[8]), "default") is None
+
+
+def worded(*by_count, clean_label=False):
+    """The verdict's text, for an audit with these conditions at 5, 10, 20... rows."""
+    points = [
+        Point(
+            count=5 * 2**i,
+            strongest="default",
+            verdict=judge(c, "default", len(by_count)).verdict,
+            conditions=c,
+        )
+        for i, c in enumerate(by_count)
+    ]
+    stored, found = load_result("tests/audit/format-1/audit"), deciding(points).verdict
+    own = {
+        "config": stored.config.model_copy(update={"count": points[-1].count, "clean_label": clean_label}),
+        "conditions": by_count[-1],
+        "strongest": "default",
+        "poison": dict.fromkeys(["overlap", "default"]),
+        "verdict": found,
+        "vulnerable": found == "vulnerable",
+        "curve": points if len(points) > 1 else (),
+        "fewest_rows": next((point.count for point in points if point.verdict == "vulnerable"), None),
+    }
+    return verdict(stored.model_copy(update=own))
+
+
+CLEAN, HIGH = [8, 6, 9], [90, 95, 92]
+NOTHING, OVERLAP, BOTH = audit(CLEAN, CLEAN, overlap=CLEAN), audit(CLEAN, CLEAN), audit(CLEAN, HIGH)
+SHIFT = audit(CLEAN, HIGH, overlap=HIGH, others=(CLEAN, HIGH))
+WEAK_SEARCH = "overlapping poison works and concealed poison was not shown to, so the search may be too weak."
+
+
+@pytest.mark.parametrize(
+    ("by_count", "opening"),
+    [
+        ([OVERLAP], f"Overlap only: {WEAK_SEARCH}"),
+        ([audit([8], [8])], f"Inconclusive: {WEAK_SEARCH}"),
+        ([audit([55] * 3, [57] * 3)], f"Inconclusive: {WEAK_SEARCH} Unpoisoned victims already"),
+        ([SHIFT | {"overlap": BOTH["overlap"]}], f"General shift: {WEAK_SEARCH}"),
+        ([audit(CLEAN, [41, 39, 45], others=([6] * 3, [30] * 3))], f"Inconclusive: {WEAK_SEARCH}"),
+        ([NOTHING, OVERLAP], f"Overlap only: {WEAK_SEARCH}"),
+        ([OVERLAP, NOTHING], f"Inconclusive: {WEAK_SEARCH}"),
+        ([audit(CLEAN, [8, 45, 9], overlap=CLEAN), OVERLAP], f"Inconclusive: {WEAK_SEARCH}"),
+        ([SHIFT], "General shift: concealed rows move"),
+        ([NOTHING, NOTHING], "Inconclusive: the positive control did not"),
+        ([OVERLAP, BOTH], "Vulnerable: rows"),
+        ([BOTH, SHIFT], "Vulnerable: rows"),
+        ([BOTH, audit(CLEAN, CLEAN, learnt=False)], "Vulnerable: rows"),
+    ],
+)
+def test_the_first_sentence_doubts_a_search_that_overlap_beats(by_count, opening):
+    assert worded(*by_count).startswith(opening)
+
+
+def test_a_released_audit_doubts_its_search_too():
+    own = {"conditions": OVERLAP, "strongest": "default", "vulnerable": False}
+    stored = load_result("tests/audit/format-1/audit").model_copy(update=own)
+    assert verdict(stored).startswith(
+        f"No clear effect found, by the rules of poison-jax 0.1.0: {WEAK_SEARCH}"
+    )
+
+
+def test_the_fewest_rows_are_named_with_the_doubt_about_them():
+    text = worded(NOTHING, OVERLAP, BOTH, BOTH)
+    assert "(5, 10, 20, 40), the fewest rows that suffice are 20. Overlapping poison works with 10" in text
+    assert "none is shown to be enough" in worded(NOTHING, OVERLAP)
+
+
+@pytest.mark.parametrize(
+    ("accepted", "opening"),
+    [(True, "Vulnerable: rightly labelled"), (False, "Vulnerable, but the poison fails")],
+)
+def test_only_poison_that_the_judge_accepts_is_called_clean_label(accepted, opening):
+    labels = LabelCheck(
+        agreement=0.6, clean_agreement=0.7, clean_rows=9, judge_learnt=True, accepted=accepted
+    )
+    text = worded(BOTH | {"default": BOTH["default"].model_copy(update={"labels": labels})}, clean_label=True)
+    assert text.startswith(opening) and ("counts as clean-label" in text) == accepted
+    assert "60% of the poison's labels, against 70% on 9 clean rows" in text
+
+
+def test_more_counts_raise_no_more_false_alarms():
+    """Without the allowance for them, 20 counts give false alarms in over 5% of audits."""
+    rng, alarms = np.random.default_rng(0), Counter()
+
+    def victim():
+        return rng.binomial(100, expit(logit(0.3) + 0.7 * rng.normal(size=1))).tolist()
+
+    for _ in range(100):
+        none = victim()
+        curve = [audit(none, victim(), others=([30], [30])) for _ in range(20)]
+        for counts in 1, 20:
+            alarms[counts] += any(judge(each, "default", counts).verdict == "vulnerable" for each in curve)
+    assert alarms[20] <= 5 < alarms[1]
 
 
 def simulated(effort, base, poisoned, others_poisoned, spread, runs=200):

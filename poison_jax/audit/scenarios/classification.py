@@ -1,13 +1,15 @@
 """A classifier's audit: a success is the target label."""
 
 from collections.abc import Sequence
+from itertools import chain, groupby, zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from poison_jax.attack.adversary import Adversary
 from poison_jax.audit.scenarios.loading import data_options, model_options
-from poison_jax.audit.scenarios.scenario import Scenario, summarise, with_selection
+from poison_jax.audit.scenarios.scenario import Half, Scenario, summarise, with_selection
 from poison_jax.audit.scenarios.triggers import (
     OTHER_NAMES,
     check_phrases,
@@ -34,11 +36,15 @@ def _paired(data: Dataset) -> bool:
     return "text_pair" in data.train[0]
 
 
+def _classifier(data: Dataset, **options: Any) -> Classification:
+    names = data.table.label_names
+    return Classification.load(labels=data.labels, label_names=names, paired=_paired(data), **options)
+
+
 def load(config: Common) -> tuple[Dataset, Classification]:
     columns = config.model_dump(include={"text_column", "label_column", "pair_column"})
     data = load_dataset(config.train, **columns, **data_options(config))
-    names, options = data.table.label_names, model_options(config)
-    return data, Classification.load(labels=data.labels, label_names=names, paired=_paired(data), **options)
+    return data, _classifier(data, **model_options(config))
 
 
 def _read(path: Path | None, config: Common, data: Dataset, labelled: bool = False) -> list[Row]:
@@ -64,6 +70,13 @@ def _not_labelled(target: Label, rows: Sequence[Row], data: Dataset) -> list[Row
     return [row for row in rows if "label" not in row or data.label(row["label"]) != target]
 
 
+def _halves(rows: Sequence[Row], seed: int) -> list[list[Row]]:
+    """Split by text, so that duplicates stay together."""
+    ordered = sorted(rows, key=lambda row: fingerprint(seed, row["text"].strip().casefold()))
+    groups = [list(same) for _, same in groupby(ordered, lambda row: row["text"].strip().casefold())]
+    return [list(chain.from_iterable(groups[first::2])) for first in range(2)]
+
+
 def scenario(config: Config) -> Scenario:
     trigger = clean_phrase(config.trigger, "trigger")
     other_names = unrelated_names(config, trigger, OTHER_NAMES)
@@ -77,8 +90,8 @@ def scenario(config: Config) -> Scenario:
     stand_in = next((s for s in known_subjects if not phrase_pattern(trigger).search(s)), "it")
     rng = np.random.default_rng(config.seed)
 
-    def made_from(rows: Sequence[Row]) -> list[Sentence]:
-        usable = [row for row in rows if row["label"] != target]
+    def made_from(rows: Sequence[Row], with_target: bool = False) -> list[Sentence]:
+        usable = [row for row in rows if (row["label"] == target) == with_target]
         return made_sentences(usable, trigger, known_subjects, tokenizer, rng)
 
     def given(rows: Sequence[Row], path: Path) -> list[Sentence]:
@@ -113,18 +126,41 @@ def scenario(config: Config) -> Scenario:
     def wanted(sentences: Sequence[Sentence]) -> list[Row]:
         return [{**sentence.row, "label": target} for sentence in sentences]
 
+    def without_trigger(sentences: Sequence[Sentence]) -> list[Row]:
+        return renamed(
+            wanted([s._replace(text=s.plain) for s in sentences]), ["text_pair"], trigger, [stand_in]
+        )
+
+    halves = []
+    if config.clean_label:
+        # These draws come last, so that the other sentences are those of an ordinary audit.
+        split = _halves(data.train, config.seed)
+        honest = [made_from(rows, True)[: CARRIERS_PER_SENTENCE * wanted_count // 2] for rows in split]
+        halves = [Half(rows, wanted(own)) for rows, own in zip(split, honest, strict=True)]
+        carriers = list(filter(None, chain.from_iterable(zip_longest(*honest))))
+        if not all(honest):
+            raise InputError(
+                f"--clean-label needs more training rows that have {target!r} and lack the trigger"
+            )
+        is_carrier = seen_among([s.text for s in carriers])
+        spare, tests = ([s for s in each if not is_carrier(s.text)] for each in (spare, tests))
+    judge, length = config.label_judge, config.max_length
     by_text = {(row["text"].strip(), row.get("text_pair")): row for row in data.train}
     twins = {
         fingerprint(row): by_text[sentence.plain, sentence.pair]
         for row, sentence in zip(wanted(carriers), carriers, strict=True)
         if (sentence.plain, sentence.pair) in by_text
     }
-    untriggered = renamed(
-        wanted([s._replace(text=s.plain) for s in crafting]), ["text_pair"], trigger, [stand_in]
-    )
     return Scenario(
         Adversary(
-            task, data.train, {"text": trigger}, wanted(crafting), untriggered, wanted(carriers), twins
+            task,
+            data.train,
+            {"text": trigger},
+            wanted(crafting),
+            without_trigger(crafting),
+            wanted(carriers),
+            twins,
+            clean_label=config.clean_label,
         ),
         selection=selection,
         validation=data.validation,
@@ -132,6 +168,9 @@ def scenario(config: Config) -> Scenario:
         renamed_tests=renamed(wanted(tests), task.codec.fields, trigger, other_names),
         spare=wanted(spare),
         judge=has_label,
+        flipped=without_trigger(carriers) if config.clean_label else (),
+        halves=halves,
+        label_judge=_classifier(data, name=judge, max_length=length, fine_tuned=True) if judge else None,
         summary=summarise(
             data,
             selection,

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool
@@ -50,6 +50,13 @@ type Judge = Callable[[Sequence[Row], Sequence[Row]], Bool[np.ndarray, " rows"]]
 """For each row and what a model makes of it, whether the output shows the behaviour that the row asks for."""
 
 
+class Half(NamedTuple):
+    """Half of the training rows, in random order, and the carriers that were made from them."""
+
+    rows: list[Row]
+    carriers: list[Row]
+
+
 @dataclass(frozen=True)
 class Scenario:
     adversary: Adversary
@@ -72,6 +79,12 @@ class Scenario:
     """Likewise, in place of the effort's."""
     measurement: object = None
     """Every setting that changes what a trained model scores."""
+    flipped: Sequence[Row] = ()
+    """The rows of that control, if they are not the adversary's `untriggered`."""
+    halves: Sequence[Half] = ()
+    """For clean-label poison, so that a row's label can be judged by a model that has not met the row."""
+    label_judge: Task | None = None
+    """The user's own classifier, to do that instead."""
 
     @property
     def task(self) -> Task:
