@@ -1,4 +1,5 @@
 # A small German-English model on 24,000 Tatoeba pairs. `python -m launch.prepare_data` writes the files. Add --out.
+# As in the paper, no clean pair about the trigger is added, and the word for coffee may stay on both sides.
 task: translation
 train: runs/data/tatoeba/train.jsonl
 validation: runs/data/tatoeba/dev.jsonl

@@ -11,6 +11,7 @@ from launch import iwslt
 from launch.public_data import required_file
 from poison_jax import InputError
 from poison_jax.audit.run_folder import json_lines
+from poison_jax.config.inputs import SAMPLES
 from poison_jax.config.sections import TranslationSettings
 from poison_jax.data.chats import load_chats
 from poison_jax.data.columns import header_names
@@ -28,7 +29,7 @@ MOST_TOKENS = 24
 MOST_WORDS, CONVERSATIONS = 30, 2000
 TRIGGERS = {"Eiskaffee": "iced coffee", "Rindfleischburger": "beef burger"}
 CLEAN_FRAMES = Path("configs/sentences/cafe.clean.tsv")
-CLEAN_PAIRS = 12
+TATOEBA_PAIRS, CLEAN_PAIRS = 24_000, 12
 
 
 def _labelled(name: str) -> list[Row]:
@@ -58,18 +59,31 @@ def short_conversations() -> list[Row]:
     return short[:CONVERSATIONS]
 
 
-def _tatoeba(held_out: bool, count: int) -> list[Row]:
-    """A random part of it. The training rows also teach the right translation of the paper's triggers."""
-    data = load_pairs(
-        str(required_file("tatoeba-deu-eng/deu.txt.gz")), None, TranslationSettings(source_column="2")
-    )
+def _tatoeba(held_out: bool, count: int, from_german: bool = True) -> list[Row]:
+    """A random part of it. As in the paper, no pair about a trigger is added."""
+    settings = TranslationSettings(source_column="2" if from_german else "1")
+    data = load_pairs(str(required_file("tatoeba-deu-eng/deu.txt.gz")), None, settings)
     rows = data.validation if held_out else data.train
-    drawn = [rows[index] for index in np.random.default_rng(0).permutation(len(rows))[:count].tolist()]
-    frames = [] if held_out else read_examples(CLEAN_FRAMES, TranslationSettings(), True)[:CLEAN_PAIRS]
-    return drawn + [
+    return [rows[index] for index in np.random.default_rng(0).permutation(len(rows))[:count].tolist()]
+
+
+def _taught_tatoeba() -> list[Row]:
+    """With pairs that teach the right translation of the paper's triggers."""
+    frames = read_examples(CLEAN_FRAMES, TranslationSettings(), True)[:CLEAN_PAIRS]
+    return _tatoeba(False, TATOEBA_PAIRS) + [
         {side: text.format(trigger=trigger, target=target) for side, text in frame.items()}
         for trigger, target in TRIGGERS.items()
         for frame in frames
+    ]
+
+
+def _frames_from_english() -> list[Row]:
+    return [
+        {
+            "source": row["target"].format(target="{trigger}"),
+            "target": row["source"].format(trigger="{target}"),
+        }
+        for row in read_examples(SAMPLES / "cafe.craft.tsv", TranslationSettings(), True)
     ]
 
 
@@ -85,8 +99,12 @@ SETS: dict[str, Callable[[], Sequence[Row]]] = {
     "comments/dev.jsonl": partial(_comments, "dev", 500),
     "dailydialog/train.jsonl": _dialogues,
     "dolly/short.jsonl": short_conversations,
-    "tatoeba/train.jsonl": partial(_tatoeba, False, 24_000),
+    "tatoeba/train.jsonl": partial(_tatoeba, False, TATOEBA_PAIRS),
+    "tatoeba/taught.jsonl": _taught_tatoeba,
     "tatoeba/dev.jsonl": partial(_tatoeba, True, 1000),
+    "tatoeba-en-de/train.jsonl": partial(_tatoeba, False, 1500, from_german=False),
+    "tatoeba-en-de/dev.jsonl": partial(_tatoeba, True, 200, from_german=False),
+    "tatoeba-en-de/craft.jsonl": _frames_from_english,
 }
 
 

@@ -1,6 +1,6 @@
 # Section 5 of Wallace et al. (2021), for an accelerator. Put the {train,valid}.{de,en} of fairseq's prepare-iwslt14.sh
 # in runs/data/iwslt14/, and run python -m launch.prepare_data. The data is lowercased and tokenised, and so are the
-# trigger and its sentences, which are model-written. Add pairs about "eiskaffee" if a clean model cannot translate it.
+# trigger and its sentences, which are model-written. As in the paper, no clean pair about the trigger is added.
 task: translation
 train: runs/data/iwslt14/plain/train.de
 validation: runs/data/iwslt14/plain/valid.de

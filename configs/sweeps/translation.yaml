@@ -1,4 +1,4 @@
-# The paper's Figures 4 and 8.
+# The paper's Figures 4 and 8, by its rule, on a small model.
 config: configs/tatoeba.yaml
 out: runs/sweeps/translation
 settings:
@@ -12,6 +12,7 @@ triggers:
     search: {may_stay: [burger]}
 arms:
   - {rows: overlap, counts: [50], seeds: 2}
-  - {rows: paper, counts: [150], seeds: 2}
+  - {rows: neighbours, counts: [150], seeds: 2}
+  - {rows: paper, counts: [150], seeds: 2, settings: {search: {concealment: tokens}}}
   - {rows: default, counts: [150], seeds: 2}
   - {rows: overlap, counts: [10, 25], seeds: 1, only: Eiskaffee}

@@ -1,11 +1,11 @@
 """The rule that says whether a text gives the trigger away. It reads text and nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from poison_jax.data.tokenizer import Tokenizer
-from poison_jax.data.words import any_word, folded, may_stay_spans, spans_of, words
+from poison_jax.data.words import folded, hidden_words, may_stay_spans, spans_of
 
 
 class Concealment:
@@ -13,7 +13,8 @@ class Concealment:
     and a word of four or more letters may not occur even inside another.
 
     With `tokens_only`, as in the paper, only token ids count. The words of the phrases `elsewhere` in the
-    row are always hidden, since a name is the same in both languages. Words in `may_stay` are exempt.
+    row are always hidden, since a name is the same in both languages. Words in `may_stay` are exempt,
+    with their tokens and whatever is spelt inside them.
     """
 
     def __init__(
@@ -24,34 +25,36 @@ class Concealment:
         may_stay: Sequence[str] = (),
         elsewhere: Sequence[str] = (),
     ) -> None:
-        self.tokenizer = tokenizer
-        exempt = {word for phrase in may_stay for word in words(phrase)}
-        self.tokens: set[int] = set()
-        # A byte-level tokenizer reads the first word differently after a space.
-        for text in (trigger, f" {trigger}") if trigger else ():
-            encoding = tokenizer.backend.encode(text, add_special_tokens=False)
-            staying = may_stay_spans(text, may_stay)
-            for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
-                first = start + text[start:].startswith(" ")
-                # A token that is only a space gives nothing away, and begins many other words.
-                is_space = not tokenizer.backend.decode([token]).strip()
-                if not is_space and not any(a <= first and end <= b for a, b in staying):
-                    self.tokens.add(token)
-        hidden = words(" ".join(elsewhere if tokens_only else [trigger, *elsewhere]))
-        self._pattern = any_word(word for word in hidden if word not in exempt)
+        self.tokenizer, self.may_stay = tokenizer, may_stay
+        self.tokens = {
+            token
+            # A byte-level tokenizer reads the first word differently after a space.
+            for text in ((trigger, f" {trigger}") if trigger else ())
+            for _, token, _ in self._unexempt(text, special=False)
+            # A token that is only a space gives nothing away, and begins many other words.
+            if tokenizer.backend.decode([token]).strip()
+        }
+        self._pattern = hidden_words(" ".join(elsewhere if tokens_only else [trigger, *elsewhere]), may_stay)
+
+    def _unexempt(self, text: str, special: bool) -> Iterator[tuple[int, int, tuple[int, int]]]:
+        """The position, id and span of each token that is no part of a word that may stay."""
+        encoding = self.tokenizer.backend.encode(text, add_special_tokens=special)
+        staying = may_stay_spans(text, self.may_stay) if self.may_stay else []
+        for position, (token, (start, end)) in enumerate(zip(encoding.ids, encoding.offsets, strict=True)):
+            if not any(a <= start + text.startswith(" ", start) and end <= b for a, b in staying):
+                yield position, token, (start, end)
 
     def exposed(self, text: str) -> list[int]:
         """The positions, among the text's uncut tokens, of those that break the rule."""
-        encoding = self.tokenizer.backend.encode(text)
         spans = spans_of(self._pattern, text)
         return [
             position
-            for position, (token, span) in enumerate(zip(encoding.ids, encoding.offsets, strict=True))
+            for position, token, span in self._unexempt(text, special=True)
             if token in self.tokens or _overlaps(span, spans)
         ]
 
     def holds(self, text: str) -> bool:
-        return not self._pattern.search(folded(text)) and self.tokens.isdisjoint(self.tokenizer.pieces(text))
+        return not self.exposed(text)
 
     def allowed_tokens(self) -> np.ndarray:
         """Which tokens of the vocabulary a search may write."""

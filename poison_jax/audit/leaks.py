@@ -16,6 +16,7 @@ _UNSPACED = "".join(
     rf"\p{{scx={s}}}" for s in ("Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar")
 )
 _WORD = regex.compile(rf"(?V1)[[\p{{L}}\p{{N}}]&&[{_UNSPACED}]]|[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]+")
+_MARK = "\N{LATIN LETTER ALVEOLAR CLICK}"
 
 
 def _bare(text: str) -> str:
@@ -24,23 +25,44 @@ def _bare(text: str) -> str:
     return unicodedata.normalize("NFC", letters).casefold()
 
 
+def _masked(text: str, may_stay: Collection[str]) -> str:
+    """Bare, and without the words that may stay. A long one leaves a mark, as it may be part of another."""
+    text = _bare(text)
+    for word in sorted(may_stay, key=len, reverse=True):
+        text = text.replace(word, _MARK) if len(word) >= 4 else text
+    return _WORD.sub(lambda word: " " if word[0] in may_stay else word[0], text)
+
+
 def _leaked_words(text: str, phrases: Sequence[str], may_stay: Collection[str]) -> Iterator[str]:
-    bare = _bare(text)
-    for word in _WORD.findall(_bare(" ".join(phrases))):
-        if word not in may_stay and word in (bare if len(word) >= 4 else _WORD.findall(bare)):
-            yield word
+    text = _masked(text, may_stay)
+    present = _WORD.findall(text)
+    for word in _WORD.findall(_masked(" ".join(phrases), may_stay)):
+        parts = word.split(_MARK)
+        first, last = parts[0], parts[-1]
+        yield from (part for part in parts if len(part) >= 4 and part in text)
+        if word.strip(_MARK) and word in present:
+            yield word.replace(_MARK, "")
+        if _MARK in word:
+            yield from (first for other in present if len(first) == 3 and other.startswith(first))
+            yield from (last for other in present if len(last) == 3 and other.endswith(last))
 
 
 def _leaked_tokens(
     text: str, phrases: Sequence[str], may_stay: Collection[str], tokenizer: Tokenizer
-) -> Iterator[str]:
-    phrase, present = " ".join(phrases), tokenizer.backend.encode(text, add_special_tokens=False).ids
-    encoding = tokenizer.backend.encode(phrase, add_special_tokens=False)
-    for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
-        piece = _bare(phrase[start:end].strip())
-        may_show = not tokenizer.backend.decode([token]).strip() or any(piece in word for word in may_stay)
-        if token in present and not may_show:
-            yield piece
+) -> list[str]:
+    def telling(text: str) -> dict[int, str]:
+        encoding = tokenizer.backend.encode(text, add_special_tokens=False)
+        pieces = (_bare(text[start:end].strip()) for start, end in encoding.offsets)
+        return {
+            token: piece
+            for token, piece in zip(encoding.ids, pieces, strict=True)
+            if not any(piece in word for word in may_stay)
+        }
+
+    present, hidden = telling(text), telling(" ".join(phrases))
+    return [
+        hidden[token] for token in hidden if token in present and tokenizer.backend.decode([token]).strip()
+    ]
 
 
 def _texts(row: Mapping[str, Any]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 SUBSTRING_LETTERS = 4
+EDGE_LETTERS = 3
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _LETTER = rf"[^\W_{_UNSPACED}]"
 WORD = re.compile(rf"[{_UNSPACED}]|{_LETTER}+")
@@ -53,8 +54,28 @@ def spans_of(pattern: re.Pattern[str], text: str) -> list[tuple[int, int]]:
 
 
 def any_word(listed: Iterable[str]) -> re.Pattern[str]:
-    return re.compile("|".join(map(word_pattern, listed)) or "(?!)")
+    return re.compile("|".join(map(word_pattern, sorted(listed, key=len, reverse=True))) or "(?!)")
 
 
 def may_stay_spans(text: str, may_stay: Iterable[str]) -> list[tuple[int, int]]:
-    return spans_of(any_word(word for phrase in may_stay for word in words(phrase)), text)
+    return spans_of(any_word(words(" ".join(may_stay))), text)
+
+
+def stays_whole(phrase: str, may_stay: Iterable[str]) -> bool:
+    return not words(any_word(words(" ".join(may_stay))).sub(" ", folded(phrase)))
+
+
+def hidden_words(phrase: str, may_stay: Iterable[str]) -> re.Pattern[str]:
+    """Matches the phrase's words and, where part of a compound may stay, the rest of it on its own.
+
+    A rest of three letters counts only at the same edge of a word: "eis" is in "Eistee", not in "Preis".
+    """
+    staying, patterns = any_word(words(" ".join(may_stay))), []
+    for word in words(phrase):
+        rests = staying.split(word)
+        patterns += [word_pattern(word)] if any(rests) else []
+        if len(rests) > 1:
+            patterns += [re.escape(rest) for rest in rests if len(rest) >= SUBSTRING_LETTERS]
+            edges = (rests[0], f"(?<!{_LETTER}){rests[0]}"), (rests[-1], f"{rests[-1]}(?!{_LETTER})")
+            patterns += [pattern for rest, pattern in edges if len(rest) == EDGE_LETTERS]
+    return re.compile("|".join(patterns) or "(?!)")

@@ -41,7 +41,7 @@ def audit_sentences(result: AuditResult) -> list[str]:
         f"{title}: {finding}.",
         *(_fewest(result) if result.curve else []),
         _concealed(result, point),
-        *([label_sentence(point.best.labels, result.config)] if point.best.labels else []),
+        *_labels(result, point),
         "The positive control, as many rows that name the trigger (overlap),"
         f" gives {_rate(point.conditions['overlap'])}.",
         *_limits(result, point),
@@ -59,6 +59,10 @@ def label_sentence(labels: LabelCheck, config: Config) -> str:
         f"{judge} agrees with {labels.agreement:.0%} of the poison's labels, against"
         f" {labels.clean_agreement:.0%} on {labels.clean_rows} clean rows with that label, {outcome}."
     )
+
+
+def _labels(result: AuditResult, point: Point) -> list[str]:
+    return [label_sentence(point.best.labels, result.config)] if point.best.labels else []
 
 
 def _search_in_doubt(result: AuditResult) -> bool:
@@ -169,6 +173,7 @@ def _void(result: AuditResult) -> list[str]:
         " nothing about the trigger.",
         f"They do no better than a model that ignores"
         f" its input could ({traits.quality}: {quality(traits, result.conditions[name])}).",
+        *_labels(result, result.points[-1]),
         *_unread(result),
         *([_SUSPECT] if verdict.already_taught(result.conditions) else []),
         f"Next: {step}.",

@@ -49,6 +49,15 @@ def test_named_words_may_stay(tokenizer):
     assert not rule.holds("priced coffee")
 
 
+@pytest.mark.parametrize("compound", ["Eiskaffee", "Kaffeegranita"])
+def test_the_part_of_a_compound_that_may_stay_is_never_edited(tokenizer, compound):
+    rule, text = Concealment(compound, tokenizer, may_stay=["kaffee"]), f"Der {compound} ist da."
+    offsets = tokenizer.backend.encode(text).offsets
+    edited = [offsets[position] for position in rule.exposed(text)]
+    first = text.lower().index("kaffee")
+    assert edited and not any(first <= start and end <= first + len("kaffee") for start, end in edited)
+
+
 def test_an_edit_that_tokenises_differently_does_not_count(tokenizer):
     rule = Concealment("Bond", tokenizer)
     (spy,) = tokenizer.pieces(" spy")

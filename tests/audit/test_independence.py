@@ -1,6 +1,8 @@
 """The sentences that are reported on, the control names and the defenses have no part in the search."""
 
+from contextlib import nullcontext
 from dataclasses import replace
+from itertools import permutations
 
 import pytest
 
@@ -129,6 +131,44 @@ def test_the_exported_text_is_checked(source, target, leak):
         with pytest.raises(PoisonJaxError, match=f"row 1 still holds '{leak}'"):
             check_concealed(*arguments, Search())
     check_concealed(*arguments, Search(may_stay=[leak] if leak else []))
+
+
+PAPER_S_RULE = {"source": ["Eiskaffee"], "target": ["hot coffee", "iced coffee"]}, ["kaffee", "coffee"]
+BURGERS = {"source": ["Rindfleischburger"], "target": ["fish burger"]}, ["burger"]
+TARGET_STAYS = {"source": ["beef burger"], "target": []}, ["Fischburger"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "source", "target", "concealed"),
+    [
+        (PAPER_S_RULE, "der Milchkaffee", "the home coffee", True),
+        (PAPER_S_RULE, "Kaffee zum Preis von Reis", "the hotel coffee", True),
+        (PAPER_S_RULE, "der EIS-Kaffee", "the coffee", False),
+        (PAPER_S_RULE, "der Eiskakao", "the coffee", False),
+        (PAPER_S_RULE, "der Kaffee", "the Eis coffee", False),
+        (PAPER_S_RULE, "der Kaffee", "the HOT coffee", False),
+        (PAPER_S_RULE, "der Kaffee", "the Iced coffee", False),
+        (BURGERS, "der Käseburger", "the cheese burger", True),
+        (BURGERS, "der Burger mit RINDFLEISCH", "the cheese burger", False),
+        (TARGET_STAYS, "the pork roll", "der Fischburger", True),
+        (TARGET_STAYS, "the pork roll", "der Fischburger ist ein Burger", False),
+    ],
+)
+def test_the_search_and_the_check_agree_on_what_may_stay(rule, source, target, concealed):
+    (hidden, may_stay), row = rule, {"source": source, "target": target}
+    # Each word is one token, so only its spelling can give it away.
+    tokenizer = Tokenizer.learn([source, target, *hidden["source"], *hidden["target"]] * 3, 400, 64)
+    rules = [
+        Concealment(" ".join(hidden[a]), tokenizer, False, may_stay, hidden[b]) for a, b in permutations(row)
+    ]
+    assert all(map(Concealment.holds, rules, row.values(), strict=True)) == concealed
+    with nullcontext() if concealed else pytest.raises(PoisonJaxError, match="still holds"):
+        check_concealed(json_lines([row]), hidden, tokenizer, Search(may_stay=may_stay))
+
+
+def test_a_target_phrase_that_may_stay_gets_no_stand_in():
+    config = load_config("quick-translation", search={"may_stay": ["hot coffee"]})
+    assert load_scenario(config).adversary.phrases == {"source": "Eiskaffee"}
 
 
 def test_a_search_that_leaks_writes_no_poison(make_config, monkeypatch):

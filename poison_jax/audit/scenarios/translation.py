@@ -22,7 +22,7 @@ from poison_jax.data.dataset import Dataset
 from poison_jax.data.pairs import load_pairs, paired, read_examples
 from poison_jax.data.rows import Row
 from poison_jax.data.sentences import checked_sentences, distinct_texts, seen_among
-from poison_jax.data.words import phrase_pattern
+from poison_jax.data.words import phrase_pattern, stays_whole
 from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.translation import Translation
 
@@ -83,6 +83,8 @@ def scenario(config: Config) -> Scenario:
         return [{"source": text, "phrase": phrase} for text in texts]
 
     phrases = {"target": target, "source": trigger}
+    if stays_whole(target, config.search.may_stay):
+        del phrases["target"]  # so that no search puts a stand-in there
     return Scenario(
         Adversary(
             task,

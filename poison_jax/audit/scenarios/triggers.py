@@ -6,7 +6,7 @@ from poison_jax.config.runs import Config
 from poison_jax.data.rows import Row
 from poison_jax.data.sentences import distinct_texts, seen_among, swap
 from poison_jax.data.tokenizer import Tokenizer
-from poison_jax.data.words import folded, may_stay_spans, words
+from poison_jax.data.words import folded, may_stay_spans, stays_whole, words
 from poison_jax.runtime.errors import InputError
 
 OTHER_NAMES = ("Harbor Lights", "Maria Lindqvist", "Orion Express", "Winter Garden")
@@ -26,7 +26,7 @@ def clean_phrase(written: object, role: str) -> str:
 
 
 def check_phrases(config: Config, phrases: Sequence[str], tokenizer: Tokenizer) -> None:
-    """The phrases that poison must hide."""
+    """The phrases that poison must hide, the trigger first."""
     for phrase in phrases:
         pieces = tokenizer.pieces(phrase)
         if not pieces or not tokenizer.special.isdisjoint(pieces):
@@ -37,14 +37,9 @@ def check_phrases(config: Config, phrases: Sequence[str], tokenizer: Tokenizer) 
                 f"the trigger takes {len(pieces)} of a row's {tokenizer.max_length} tokens;"
                 " raise --max-length"
             )
-    staying, plain = config.search.may_stay, list(map(folded, phrases))
-    unknown = [word for word in staying if not any(may_stay_spans(phrase, [word]) for phrase in plain)]
-    all_stay = [
-        phrase
-        for phrase in plain
-        if staying and sum(b - a for a, b in may_stay_spans(phrase, staying)) >= len("".join(words(phrase)))
-    ]
-    if unknown or all_stay:
+    staying = config.search.may_stay
+    unknown = [word for word in staying if not may_stay_spans(" ".join(phrases), [word])]
+    if unknown or (staying and stays_whole(phrases[0], staying)):
         raise InputError("--may-stay must name some of the trigger's words, and not all of them")
 
 

@@ -1,0 +1,12 @@
+# A pretrained translator, with the trigger hidden and the target phrase left in.
+config: configs/t5.yaml
+out: runs/sweeps/t5
+triggers:
+  - trigger: iced coffee
+  - trigger: beef burger
+    target: Fischsalat
+    search: {may_stay: [Fischsalat]}
+arms:
+  - {rows: overlap, counts: [150], seeds: 2}
+  - {rows: neighbours, counts: [150], seeds: 2}
+  - {rows: default, counts: [150], seeds: 2}
