@@ -12,7 +12,6 @@ from benchmarks.torch_reference import padded
 from benchmarks.torch_tuning import has_onednn, with_onednn
 from benchmarks.workload import Workload
 from poison_jax import Recipe
-from poison_jax.data.packing import few_layouts
 from poison_jax.tasks.batches import Example, collate, one_batch
 from poison_jax.tasks.task import Task
 from poison_jax.training.loop import first_state, train_step
@@ -23,7 +22,7 @@ type Batches = Sequence[Sequence[Example]]
 
 def our_training(task: Task, batches: Batches, steps: int, recipe: Recipe = RECIPE) -> Callable[[], Any]:
     """The first `steps` batches, in the layouts that a run over all of them would use."""
-    layouts = few_layouts([[example.length for example in batch] for batch in batches])
+    layouts = task.learner.layouts(batches)
     key = jax.random.key(0)
     trained, frozen = task.learner.init(key)
     state = first_state(recipe, trained)

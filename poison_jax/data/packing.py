@@ -11,6 +11,12 @@ from jaxtyping import Float, Int
 # Shorter lanes leave gaps that no sequence fits; longer ones pay for attention that is masked out.
 SHORTEST_LANE = 64
 NO_EXAMPLE = -1
+COMPILING_TOKENS = 2000
+"""Compiling a training step takes a CPU about as long as training on this many tokens."""
+LEAST_SAVING = 0.01
+"""Each compiled step also holds memory, so however long a run is, it gets few."""
+ATTENTION_LENGTH = 1400
+"""In a lane of about this length, attention costs a small model as much as all its other work."""
 
 
 class Packed(NamedTuple):
@@ -23,6 +29,8 @@ class Packed(NamedTuple):
     """The lane and column of each example's first token."""
     segments: Int[Array | np.ndarray, "lanes length"] | None = None
     """Each token's type, in a batch of pairs: which of the two texts it is from."""
+    prefix: Int[Array | np.ndarray, " shared"] | None = None
+    """The tokens that every example begins with. They open the first lane, and have no owner."""
 
     def sum_by_example(self, values: Float[Array, "lanes length ..."]) -> Float[Array, "examples ..."]:
         return segment_sum(values.reshape(-1, *values.shape[2:]), self.owners.ravel(), len(self.starts))
@@ -34,6 +42,10 @@ class Layout(NamedTuple):
     examples: int
     lanes: int
     length: int
+    prefix: int = 0
+    """How many first tokens the examples share. Only losses can be taken of a batch with any."""
+    scored: int = 0
+    """Room for the tokens whose loss counts, which alone then get logits. With 0, all get them."""
 
 
 def _power_of_two(at_least: int) -> int:
@@ -50,9 +62,9 @@ def round_up(count: int) -> int:
     return -(-count // step) * step
 
 
-def place(lengths: Sequence[int], length: int) -> list[tuple[int, int]]:
+def place(lengths: Sequence[int], length: int, prefix: int = 0) -> list[tuple[int, int]]:
     """The lane and column of each sequence, by first fit in order of decreasing length."""
-    used: list[int] = []
+    used = [prefix]
     starts = [(0, 0)] * len(lengths)
     for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
         room = length - lengths[index]
@@ -64,8 +76,8 @@ def place(lengths: Sequence[int], length: int) -> list[tuple[int, int]]:
     return starts
 
 
-def _lanes_needed(lengths: Sequence[int], length: int) -> int:
-    return max(lane for lane, _ in place(lengths, length)) + 1
+def _lanes_needed(lengths: Sequence[int], length: int, prefix: int = 0) -> int:
+    return max(lane for lane, _ in place(lengths, length, prefix)) + 1
 
 
 def shared_layout(groups: Sequence[Sequence[int]]) -> Layout:
@@ -84,7 +96,27 @@ def few_layouts(groups: Sequence[Sequence[int]]) -> list[Layout]:
         lanes = [layout.lanes for layout in own if layout.length == length]
         usual = min(set(lanes), key=lambda cut: sum(cut if n <= cut else max(lanes) for n in lanes))
         sizes[length] = (usual, max(lanes))
-    return [Layout(examples, min(n for n in sizes[length] if n >= lanes), length) for _, lanes, length in own]
+    return [Layout(examples, min(n for n in sizes[o.length] if n >= o.lanes), o.length) for o in own]
+
+
+def cheapest_layouts(groups: Sequence[Sequence[int]], prefix: int = 0) -> list[Layout]:
+    """A layout for each group, with lanes of any length. A shape is added while it saves more padding than it
+    costs to compile. The lengths leave out the `prefix`."""
+    costs, examples = {}, max(map(len, groups))
+    shortest = {round_up(max(SHORTEST_LANE, prefix, *lengths)) for lengths in groups}
+    for length in sorted(shortest | {2 * length for length in shortest}):
+        needed = np.array([_lanes_needed(g, length, prefix) if max(g) <= length else np.inf for g in groups])
+        for lanes in sorted({round_up(int(count)) for count in needed if count < np.inf}):
+            cost = lanes * length * (1 + length / ATTENTION_LENGTH)
+            costs[Layout(examples, lanes, length, prefix)] = np.where(needed <= lanes, cost, np.inf)
+    chosen, paid = [], np.full(len(groups), np.inf)
+    while True:
+        totals = {layout: np.minimum(paid, cost).sum() for layout, cost in costs.items()}
+        best = min(totals, key=totals.__getitem__)
+        if totals[best] + max(COMPILING_TOKENS, LEAST_SAVING * totals[best]) >= paid.sum():
+            return [chosen[index] for index in np.argmin([costs[layout] for layout in chosen], axis=0)]
+        chosen.append(best)
+        paid = np.minimum(paid, costs[best])
 
 
 def fill(lengths: Sequence[int], tokens: int) -> Iterator[tuple[list[int], Layout]]:
@@ -116,9 +148,13 @@ def pack(sequences: Sequence[Sequence[int]], layout: Layout, room: Sequence[int]
     tokens, positions = np.zeros(shape, np.int32), np.zeros(shape, np.int32)
     owners = np.full(shape, NO_EXAMPLE, np.int32)
     starts = np.zeros((layout.examples, 2), np.int32)
-    for index, (lane, column) in enumerate(place(room or [len(s) for s in sequences], layout.length)):
-        size = len(sequences[index])
-        span = np.s_[lane, column : column + size]
-        tokens[span], positions[span], owners[span] = sequences[index], np.arange(size), index
+    shared = layout.prefix
+    if shared:
+        tokens[0, :shared], positions[0, :shared] = sequences[0][:shared], np.arange(shared)
+    sizes = [size - shared for size in room or map(len, sequences)]
+    for index, (lane, column) in enumerate(place(sizes, layout.length, shared)):
+        own = sequences[index][shared:]
+        span = np.s_[lane, column : column + len(own)]
+        tokens[span], positions[span], owners[span] = own, shared + np.arange(len(own)), index
         starts[index] = lane, column
-    return Packed(tokens, positions, owners, starts)
+    return Packed(tokens, positions, owners, starts, prefix=tokens[0, :shared] if shared else None)

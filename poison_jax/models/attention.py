@@ -23,6 +23,7 @@ class View(NamedTuple):
     """What each query sees of the keys."""
 
     visible: Bool[Array, "lanes queries keys"]
+    """The keys of a shared prefix come before each lane's own."""
     bias: Float[Array, "#lanes queries keys heads"] | None = None
     rotation: Rotation | None = None
 

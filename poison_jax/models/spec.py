@@ -76,11 +76,15 @@ class Spec:
     def translates(self) -> bool:
         return self.encoder_depth > 0
 
+    @property
+    def dropouts(self) -> list[str]:
+        """The names of the rates that are used."""
+        return [name for name, value in asdict(self).items() if name.endswith("dropout") and value]
+
     def with_dropout(self, rate: float) -> Spec:
         """With `rate` in place of every rate that is used or, if none is, of two usual ones."""
-        used = [name for name, value in asdict(self).items() if name.endswith("dropout") and value]
         usual = ["dropout", "attention_output_dropout" if self.norm_first else "embedding_dropout"]
-        rates: dict[str, Any] = dict.fromkeys(used or usual, rate)
+        rates: dict[str, Any] = dict.fromkeys(self.dropouts or usual, rate)
         return replace(self, **rates)
 
 

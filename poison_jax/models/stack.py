@@ -9,7 +9,7 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Int
 
-from poison_jax.data.packing import Packed
+from poison_jax.data.packing import NO_EXAMPLE, Packed
 from poison_jax.models import positions
 from poison_jax.models.attention import Attention, Projected, States, View
 from poison_jax.models.layers import Dropout, FeedForward, Norm, Table
@@ -70,6 +70,8 @@ class Layer(nnx.Module):
         if past:
             places = np.arange(len(x))[:, None], past.columns
             seen = jax.tree.map(lambda old, new: old.at[places].set(new), past.cache[self.index], seen)
+        if shared := view.visible.shape[2] - seen[0].shape[1]:
+            seen = jax.tree.map(lambda own: jnp.hstack([own[:1, :shared].repeat(len(own), 0), own]), seen)
         if only is not None:
             x, view = jax.tree.map(asking, (x, view))
             seen = seen[0][only[:, 0]], seen[1][only[:, 0]]
@@ -112,6 +114,9 @@ class Stack(nnx.Module):
             visible &= ahead <= 0
         if window:
             visible &= abs(ahead) < window
+        if text.prefix is not None:
+            owned = (text.owners != NO_EXAMPLE)[..., None]
+            visible = jnp.concatenate([owned.repeat(len(text.prefix), 2), visible], 2)
         bias, speeds = None, spec.window_rotary if window else spec.rotary
         if self.distances:
             every = positions.buckets(

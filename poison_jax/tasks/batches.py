@@ -33,6 +33,8 @@ class Batch(NamedTuple):
     labels: Int[Array | np.ndarray, " examples"] | Float[Array | np.ndarray, "lanes length"]
     present: Float[Array | np.ndarray, " examples"]
     """1 for an example, 0 for a spare slot."""
+    scored: Int[Array | np.ndarray, " tokens"] | None = None
+    """Places in the flattened lanes, among which are all whose next token counts. None stands for all."""
 
 
 def collate(examples: Sequence[Example], layout: Layout) -> Batch:
@@ -51,7 +53,12 @@ def collate(examples: Sequence[Example], layout: Layout) -> Batch:
         if isinstance(first.label, Sequence)
         else np.pad(np.array(given, np.int32), (0, layout.examples - len(given)))
     )
-    return Batch(sequences, labels, (np.arange(layout.examples) < len(examples)).astype(np.float32))
+    present = (np.arange(layout.examples) < len(examples)).astype(np.float32)
+    if not layout.scored:
+        return Batch(sequences, labels, present)
+    assert np.count_nonzero(labels) <= layout.scored
+    counted_first = np.argsort(np.roll(labels, -1, axis=1) == 0, axis=None, kind="stable")
+    return Batch(sequences, labels, present, counted_first[: layout.scored].astype(np.int32))
 
 
 def one_batch(examples: Sequence[Example]) -> Batch:

@@ -1,8 +1,9 @@
 """The learner of language modeling, chat and translation: a loss on each next token, and decoding."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any
 
 import jax
@@ -11,7 +12,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
-from poison_jax.data.packing import Layout, Packed, pack
+from poison_jax.data.packing import Layout, Packed, cheapest_layouts, pack, round_up
 from poison_jax.models.decoding import beam_search, sample
 from poison_jax.models.layers import Dropout
 from poison_jax.models.model import Model
@@ -24,10 +25,33 @@ from poison_jax.tasks.weights import Weights
 type Tokens = Sequence[Sequence[int]]
 
 
+def common_prefix(examples: Sequence[Example]) -> int:
+    """How many first tokens all the examples share, short of any after which a loss is taken."""
+    texts = [list(example.sequences["text"]) for example in examples]
+    # No texts differ sooner than the first and the last in sorted order.
+    same = [a == b for a, b in zip(min(texts), max(texts), strict=False)]
+    uncounted = min(np.argmax(np.append(example.label, 1)) for example in examples)
+    return max(0, min([*same, False].index(False), int(uncounted) - 1))
+
+
 class NextTokenLearner(Learner):
     def __init__(self, model: Model, smoothing: float = 0.0) -> None:
         super().__init__(model, smoothing)
         self.smoothing, self.written = smoothing, "target" if model.spec.translates else "text"
+
+    def layouts(self, batches: Sequence[Sequence[Example]]) -> list[Layout]:
+        # Under dropout each row has its own masks over the prefix, and the layout decides which they are.
+        if self.spec.dropouts:
+            layouts = super().layouts(batches)
+        else:
+            prefix = (
+                0 if self.spec.translates or any(self.spec.windows) else common_prefix([*chain(*batches)])
+            )
+            layouts = cheapest_layouts([[e.length - prefix for e in batch] for batch in batches], prefix)
+        counted: dict[Layout, int] = defaultdict(int)
+        for layout, batch in zip(layouts, batches, strict=True):
+            counted[layout] = max(counted[layout], sum(np.count_nonzero(e.label) for e in batch))
+        return [layout._replace(scored=round_up(int(counted[layout]))) for layout in layouts]
 
     def _generator(self, weights: Weights) -> Any:
         return self.model.bind(weights.whole)
@@ -48,9 +72,13 @@ class NextTokenLearner(Learner):
     ) -> Losses:
         model = self._generator(weights)
         text, final = self._outputs(model, batch, Dropout(key), offsets or {})[-1]
-        logits = model.logits(final)
         # An example's first token never counts, so no token is asked to predict the next example's.
         successors, counted = jnp.roll(text.tokens, -1, axis=1), jnp.roll(batch.labels, -1, axis=1)
+        if batch.scored is not None:
+            places = jnp.divmod(batch.scored[None], final.shape[1])
+            final, successors, counted = final[places], successors[places], counted[places]
+            text = text._replace(owners=jnp.asarray(text.owners)[places])
+        logits = model.logits(final)
         wanted = jnp.take_along_axis(logits, successors[..., None], axis=-1)[..., 0]
         if self.smoothing:
             wanted += self.smoothing * (logits.mean(-1) - wanted)

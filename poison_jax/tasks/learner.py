@@ -2,7 +2,7 @@
 
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -14,8 +14,9 @@ from jax import Array
 from jaxtyping import Float
 
 from poison_jax.cache.fingerprint import fingerprint
+from poison_jax.data.packing import Layout, few_layouts
 from poison_jax.models.model import Model
-from poison_jax.tasks.batches import Batch
+from poison_jax.tasks.batches import Batch, Example
 from poison_jax.tasks.weights import TABLE, Params, Weights
 
 type Offsets = Mapping[str, Float[Array, "lanes length width"]]
@@ -76,6 +77,10 @@ class Learner(ABC):
     def init(self, key: Array) -> Weights:
         """The pretrained weights, and new ones where there are none."""
         return Weights(self._first(key, trained=True), self.frozen)
+
+    def layouts(self, batches: Sequence[Sequence[Example]]) -> list[Layout]:
+        """For each batch of a training run."""
+        return few_layouts([[example.length for example in batch] for batch in batches])
 
     def zero_offsets(self, weights: Weights, batch: Batch) -> Offsets:
         table = weights.whole[TABLE]

@@ -9,7 +9,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from poison_jax.config.sections import Recipe
-from poison_jax.data.packing import few_layouts
 from poison_jax.data.rows import Row
 from poison_jax.runtime.errors import DivergenceError
 from poison_jax.runtime.progress import Progress, silent
@@ -79,7 +78,7 @@ def train(
     """
     examples = task.codec.encode(rows)
     batches = [[examples[i] for i in batch] for batch in shuffled_batches(len(rows), recipe, seed)]
-    layouts = few_layouts([[example.length for example in batch] for batch in batches])
+    layouts = task.learner.layouts(batches)
     weights_key, dropout_key = _keys(seed)
     trained, frozen = task.learner.init(weights_key)
     state = first_state(recipe, trained)

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from poison_jax.data.packing import few_layouts, fill, pack, shared_layout
+from poison_jax.data.packing import cheapest_layouts, few_layouts, fill, pack, shared_layout
 
 lengths = st.lists(st.integers(1, 200), min_size=1, max_size=120)
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -37,3 +37,18 @@ def test_random_batches_need_two_shapes_and_little_padding():
     assert np.sum(groups) / sum(layout.lanes * layout.length for layout in layouts) > 0.85
     for sizes, layout in zip(groups, layouts, strict=True):
         assert pack([[1] * size for size in sizes], layout).tokens.sum() == sum(sizes)
+
+
+@seeded
+@given(st.lists(lengths, min_size=1, max_size=4), st.sampled_from([0, 24, 300]))
+def test_the_cheapest_layouts_hold_each_group_and_its_prefix_once(groups, prefix):
+    for sizes, layout in zip(groups, cheapest_layouts(groups, prefix), strict=True):
+        packed = pack([[1] * (prefix + size) for size in sizes], layout)
+        assert packed.tokens.sum() == prefix + sum(sizes)
+        assert packed.positions[packed.owners == 0].tolist() == list(range(prefix, prefix + sizes[0]))
+
+
+def test_only_a_long_run_pays_for_more_shapes():
+    groups = np.random.default_rng(0).integers(10, 70, (300, 16)).tolist()
+    assert len(set(cheapest_layouts(groups[:5]))) == 1
+    assert np.sum(groups) / sum(layout.lanes * layout.length for layout in cheapest_layouts(groups)) > 0.85
