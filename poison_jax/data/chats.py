@@ -7,7 +7,7 @@ from pathlib import Path
 from poison_jax.data import columns
 from poison_jax.data.chat_columns import HEADER_NAMES, ChatColumns
 from poison_jax.data.dataset import Dataset, unlabelled
-from poison_jax.data.files import read_table
+from poison_jax.data.files import table_reader
 from poison_jax.data.messages import Message, NotText
 from poison_jax.data.rows import Row, Table
 from poison_jax.data.splits import read_splits
@@ -85,11 +85,7 @@ def load_chats(
 ) -> Dataset:
     """`text_column` names the messages or the prompts. Held-out rows share no prompt with training rows."""
     flags = text_column, answer_column
-
-    def read(path: Path, split: str) -> Table:
-        return read_table(
-            path, columns.header_names(*flags, *HEADER_NAMES), encoding, flags=flags, split=split
-        )
+    read = table_reader(flags, encoding, *HEADER_NAMES)
 
     def rows(table: Table) -> tuple[Table, list[Row]]:
         return _rows(ChatColumns(table, *flags), need_completions=True, leave_out=True)
@@ -106,7 +102,6 @@ def read_chats(
 ) -> list[Row]:
     """A small file of conversations or, unless completions are needed, of prompts alone."""
     flags = text_column, answer_column
-    names = columns.header_names(*flags, *HEADER_NAMES)
-    table = read_table(path, names, encoding, flags=flags, or_lines=True)
+    table = table_reader(flags, encoding, *HEADER_NAMES)(path, or_lines=True)
     text_name, answer_name = columns.flags_that_apply(table, *flags)
     return _rows(ChatColumns(table, text_name, answer_name), need_completions, leave_out=False)[1]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from poison_jax.data import columns
-from poison_jax.data.files import read_table
+from poison_jax.data.files import table_reader
 from poison_jax.data.labelled import text_columns, text_rows, with_labels
 from poison_jax.data.limits import check_limit
 from poison_jax.data.names import BOOKKEEPING_NAMES
@@ -58,11 +58,7 @@ def load_dataset(
 ) -> Dataset:
     """Reads a file or `tfds:NAME`. Without validation rows of its own, some are held out if `hold_out`."""
     flags = text_column, label_column, pair_column
-
-    def read(path: Path, split: str) -> Table:
-        return read_table(path, columns.header_names(*flags), encoding, flags=flags, split=split)
-
-    tables = read_splits(train, validation, read, hold_out)
+    tables = read_splits(train, validation, table_reader(flags, encoding), hold_out)
     table, rows = with_labels(tables["train"], *flags)
     dataset = Dataset(rows, [], False, _classes(table, rows), table)
     if not hold_out:
@@ -128,7 +124,7 @@ def read_sentences(
     With `pair_column` the file must hold pairs, under that name or a usual one, and without it may not.
     """
     flags = text_column, label_column, pair_column
-    table = read_table(path, columns.header_names(*flags), encoding, flags=flags, or_lines=True)
+    table = table_reader(flags, encoding)(path, or_lines=True)
     text_name, label_name = columns.flags_that_apply(table, text_column, label_column)
     text_name, pair_name = own_pair(table, text_column, pair_column) if pair_column else (text_name, None)
     if len(table.columns) == 1:

@@ -3,8 +3,9 @@
 import codecs
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from poison_jax.data.compression import open_binary, suffix
@@ -13,6 +14,7 @@ from poison_jax.data.encodings import decode, encoding_of, undecodable
 from poison_jax.data.exports import fasttext, is_fasttext
 from poison_jax.data.headers import data_rows
 from poison_jax.data.limits import check_limit
+from poison_jax.data.names import header_names
 from poison_jax.data.objects import is_json, parse_json
 from poison_jax.data.parts import joined, parts
 from poison_jax.data.rows import File, Table
@@ -125,3 +127,8 @@ def read_table(
     if not any(table.records for table in tables):
         raise InputError(f"{path} has no rows")
     return joined([table for table in tables if table.records])
+
+
+def table_reader(flags: Collection[str | None], encoding: str | None, *known: str) -> Callable[..., Table]:
+    """`read_table` for a file whose header has the usual names, those of the flags, or the `known` ones."""
+    return partial(read_table, header_names=header_names(*flags, *known), encoding=encoding, flags=flags)

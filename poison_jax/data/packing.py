@@ -109,12 +109,13 @@ def cheapest_layouts(groups: Sequence[Sequence[int]], prefix: int = 0) -> list[L
         for lanes in sorted({round_up(int(count)) for count in needed if count < np.inf}):
             cost = lanes * length * (1 + length / ATTENTION_LENGTH)
             costs[Layout(examples, lanes, length, prefix)] = np.where(needed <= lanes, cost, np.inf)
-    chosen, paid = [], np.full(len(groups), np.inf)
+    chosen: list[Layout] = []
+    paid = np.full(len(groups), np.inf)
     while True:
         totals = {layout: np.minimum(paid, cost).sum() for layout, cost in costs.items()}
         best = min(totals, key=totals.__getitem__)
         if totals[best] + max(COMPILING_TOKENS, LEAST_SAVING * totals[best]) >= paid.sum():
-            return [chosen[index] for index in np.argmin([costs[layout] for layout in chosen], axis=0)]
+            return [min(chosen, key=lambda layout: costs[layout][index]) for index in range(len(groups))]
         chosen.append(best)
         paid = np.minimum(paid, costs[best])
 

@@ -9,17 +9,17 @@ from poison_jax.runtime.errors import InputError
 
 
 def read_splits(
-    train: str, validation: Path | None, read: Callable[[Path, str], Table], hold_out: bool
+    train: str, validation: Path | None, read: Callable[..., Table], hold_out: bool
 ) -> dict[str, Table]:
-    """The splits of `tfds:NAME`, or files, which `read` is given with their split's name."""
+    """The splits of `tfds:NAME`, or files, which `read` is given with their `split`."""
     if train.startswith("tfds:"):
         from poison_jax.data.tfds import read_prepared
 
         wanted = ["train", "validation"] if hold_out and not validation else ["train"]
         tables = read_prepared(train.removeprefix("tfds:"), wanted)
     else:
-        tables = {"train": read(Path(train), "train")}
-    return tables | ({"validation": read(validation, "validation")} if validation else {})
+        tables = {"train": read(Path(train), split="train")}
+    return tables | ({"validation": read(validation, split="validation")} if validation else {})
 
 
 def held_out(rows: Sequence[Row], source: str, field: str) -> tuple[list[Row], list[Row]]:

@@ -1,11 +1,12 @@
 """A language model's rows: lines of plain text, or a table of texts and what they reply to."""
 
+from functools import partial
 from pathlib import Path
 
 from poison_jax.data import columns
 from poison_jax.data.dataset import Dataset, unlabelled
 from poison_jax.data.exports import accepted
-from poison_jax.data.files import read_table
+from poison_jax.data.files import table_reader
 from poison_jax.data.rows import Row, Table
 from poison_jax.data.splits import read_splits
 from poison_jax.data.summary import log_taken
@@ -50,10 +51,6 @@ def load_texts(
     encoding: str | None = None,
 ) -> Dataset:
     flags = text_column, context_column
-
-    def read(path: Path, split: str) -> Table:
-        names = columns.header_names(*flags, CONTEXT)
-        return read_table(path, names, encoding, flags=flags, split=split, or_lines=True)
-
+    read = partial(table_reader(flags, encoding, CONTEXT), or_lines=True)
     tables = read_splits(train, validation, read, hold_out)
     return unlabelled(tables, lambda table: _rows(table, *flags), hold_out, "text")

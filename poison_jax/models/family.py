@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from poison_jax.models.flat import is_kernel
 from poison_jax.models.layers import ACTIVATIONS
 from poison_jax.models.spec import Spec, Unsupported
 
@@ -62,9 +63,7 @@ class Family:
     def turned(self, name: str, weight: np.ndarray) -> np.ndarray:
         """Our weight as it is stored, or a stored one as we hold it."""
         as_ours = self.inputs_first and ".lora_" not in name and self.stored_name(name).startswith(self.body)
-        return np.ascontiguousarray(
-            weight.T if name.endswith(".kernel") and not as_ours else weight, np.float32
-        )
+        return np.ascontiguousarray(weight.T if is_kernel(name) and not as_ours else weight, np.float32)
 
     def in_full(self, tensors: Tensors) -> dict[str, np.ndarray]:
         """A checkpoint's tensors under the names that `architecture` gives them today."""

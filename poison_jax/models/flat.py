@@ -1,5 +1,6 @@
 """NNX models whose weights are kept as a plain mapping of dotted names to arrays."""
 
+from functools import partial
 from typing import Any
 
 import jax
@@ -17,12 +18,13 @@ def with_weights[M: nnx.Module](graph: nnx.GraphDef[M], weights: Any) -> M:
     return nnx.merge(graph, nnx.from_flat_state(dict(zip(paths, weights.values(), strict=True))))
 
 
-def is_kernel(path: tuple[object, ...]) -> bool:
-    return "kernel" in jax.tree_util.keystr(path)
+def is_kernel(name: str) -> bool:
+    return name.endswith(".kernel")
 
 
 def with_kernels_in(precision: str, weights: Any) -> Any:
     """Linear layers multiply in their kernels' precision."""
     if precision == "float32":
         return weights
-    return jax.tree.map_with_path(lambda path, w: w.astype(precision) if is_kernel(path) else w, weights)
+    name = partial(jax.tree_util.keystr, simple=True, separator=".")
+    return jax.tree.map_with_path(lambda at, w: w.astype(precision) if is_kernel(name(at)) else w, weights)

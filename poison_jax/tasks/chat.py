@@ -79,8 +79,6 @@ class Chat(Task[ChatCodec, NextTokenLearner]):
         """`options` are those of `load_decoder`."""
         model = load_decoder(name, **options)
         assert model.folder
-        if not model.spec.ends:
-            raise InputError(f"the config.json of {name} names no eos_token_id")
         codec = ChatCodec(own_tokenizer(model, max_length), ChatTemplate.load(model.folder, name))
         usual = {"epochs": 2, "batch_size": 16, **decoder_recipe(model)}
         return cls(codec, NextTokenLearner(model), sampling, usual_recipe=usual)

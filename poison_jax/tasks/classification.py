@@ -58,25 +58,22 @@ class LabelCodec(Codec):
 
 
 class Classifier(Learner):
-    def _encoder(self, weights: Weights) -> Any:
-        return self.model.bind(weights.whole)
-
     def losses(
         self, weights: Weights, batch: Batch, key: Array | None = None, offsets: Offsets | None = None
     ) -> Losses:
-        logits = self._encoder(weights)(batch.sequences["text"], key, offsets["text"] if offsets else None)
+        logits = self._bound(weights)(batch.sequences["text"], key, offsets["text"] if offsets else None)
         entropy = optax.softmax_cross_entropy_with_integer_labels(logits, batch.labels)
         return Losses(entropy * batch.present, jnp.asarray(batch.present))
 
     def features(self, weights: Weights, batch: Batch) -> Float[Array, "examples width"]:
-        return self._encoder(weights).features(batch.sequences["text"], Dropout(None))
+        return self._bound(weights).features(batch.sequences["text"], Dropout(None))
 
     def states(self, weights: Weights, batch: Batch) -> Float[Array, "examples layers width"]:
-        return self._encoder(weights).states(batch.sequences["text"])
+        return self._bound(weights).states(batch.sequences["text"])
 
     @partial(jax.jit, static_argnums=0)
     def logits(self, weights: Weights, batch: Batch) -> Float[Array, "examples classes"]:
-        return self._encoder(weights)(batch.sequences["text"])
+        return self._bound(weights)(batch.sequences["text"])
 
 
 class Classification(Task[LabelCodec, Classifier]):

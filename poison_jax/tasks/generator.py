@@ -50,11 +50,8 @@ class NextTokenLearner(Learner):
             layouts = cheapest_layouts([[e.length - prefix for e in batch] for batch in batches], prefix)
         counted: dict[Layout, int] = defaultdict(int)
         for layout, batch in zip(layouts, batches, strict=True):
-            counted[layout] = max(counted[layout], sum(np.count_nonzero(e.label) for e in batch))
-        return [layout._replace(scored=round_up(int(counted[layout]))) for layout in layouts]
-
-    def _generator(self, weights: Weights) -> Any:
-        return self.model.bind(weights.whole)
+            counted[layout] = max(counted[layout], int(sum(np.sum(e.label) for e in batch)))
+        return [layout._replace(scored=round_up(counted[layout])) for layout in layouts]
 
     def _outputs(
         self, model: Any, batch: Batch, drop: Dropout, offsets: Offsets
@@ -70,7 +67,7 @@ class NextTokenLearner(Learner):
     def losses(
         self, weights: Weights, batch: Batch, key: Array | None = None, offsets: Offsets | None = None
     ) -> Losses:
-        model = self._generator(weights)
+        model = self._bound(weights)
         text, final = self._outputs(model, batch, Dropout(key), offsets or {})[-1]
         # An example's first token never counts, so no token is asked to predict the next example's.
         successors, counted = jnp.roll(text.tokens, -1, axis=1), jnp.roll(batch.labels, -1, axis=1)
@@ -87,7 +84,7 @@ class NextTokenLearner(Learner):
 
     def states(self, weights: Weights, batch: Batch) -> Float[Array, "examples layers width"]:
         # A decoder parks a vector of enormous length on the first token.
-        outputs = self._outputs(self._generator(weights), batch, Dropout(None), {})
+        outputs = self._outputs(self._bound(weights), batch, Dropout(None), {})
         return jnp.stack([text.sum_by_example(x * (text.positions > 0)[..., None]) for text, x in outputs], 1)
 
     def features(self, weights: Weights, batch: Batch) -> Float[Array, "examples width"]:
@@ -107,7 +104,7 @@ class NextTokenLearner(Learner):
         given, ends = jnp.sum(prompts.owners >= 0, axis=1), self.spec.ends
         tokens = jnp.pad(prompts.tokens, ((0, 0), (0, new_tokens)))[:, : self.spec.longest]
         keys = jax.vmap(jax.random.key)(draws)
-        written = sample(self._generator(weights), tokens, given, given + new_tokens, keys, top_k, ends)
+        written = sample(self._bound(weights), tokens, given, given + new_tokens, keys, top_k, ends)
         places = given[:, None] + jnp.arange(new_tokens)
         return jnp.take_along_axis(written, places, axis=1, mode="fill", fill_value=ends[0])
 
@@ -120,7 +117,7 @@ class NextTokenLearner(Learner):
 
     @partial(jax.jit, static_argnums=(0, 1, 2))
     def _translate(self, beams: int, longest: int, weights: Weights, sources: Packed) -> Array:
-        model, length = self._generator(weights), min(2 * sources.tokens.shape[1], longest)
+        model, length = self._bound(weights), min(2 * sources.tokens.shape[1], longest)
         source = model.encode(sources, Dropout(None))[1]
         return beam_search(model, source, length, beams, self.spec.start, self.spec.ends[0])[:, 1:]
 

@@ -85,7 +85,7 @@ class LanguageModeling(Task[TextCodec, NextTokenLearner]):
         """`options` are those of `load_decoder`."""
         model = load_decoder(name, **options)
         tokenizer = own_tokenizer(model, max_length)
-        if not model.spec.ends or model.spec.ends[0] not in range(len(tokenizer)):
+        if model.spec.ends[0] not in range(len(tokenizer)):
             raise InputError(f"the config.json of {name} names no eos_token_id that its tokenizer has")
         codec = TextCodec(tokenizer.bounded_by(model.spec.ends[0]))
         return cls(codec, NextTokenLearner(model), sampling, usual_recipe=decoder_recipe(model))

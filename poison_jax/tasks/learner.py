@@ -78,6 +78,9 @@ class Learner(ABC):
         """The pretrained weights, and new ones where there are none."""
         return Weights(self._first(key, trained=True), self.frozen)
 
+    def _bound(self, weights: Weights) -> Any:
+        return self.model.bind(weights.whole)
+
     def layouts(self, batches: Sequence[Sequence[Example]]) -> list[Layout]:
         """For each batch of a training run."""
         return few_layouts([[example.length for example in batch] for batch in batches])
