@@ -39,6 +39,14 @@ def layers(ours: str, theirs: str, names: Mapping[str, str]) -> dict[str, str]:
     return {f"{ours}.#.{own}": f"{theirs}.#.{other}" for own, other in names.items()}
 
 
+def _aligned(weight: np.ndarray) -> np.ndarray:
+    """A float32 copy on a 64-byte boundary. XLA on CPU reads such an array in place, and copies any other."""
+    room = np.empty(4 * weight.size + 64, np.uint8)
+    copy = np.ndarray(weight.shape, np.float32, room, -room.ctypes.data % 64)
+    copy[...] = weight
+    return copy
+
+
 @dataclass(frozen=True)
 class Family:
     kind: Kind
@@ -63,7 +71,7 @@ class Family:
     def turned(self, name: str, weight: np.ndarray) -> np.ndarray:
         """Our weight as it is stored, or a stored one as we hold it."""
         as_ours = self.inputs_first and ".lora_" not in name and self.stored_name(name).startswith(self.body)
-        return np.ascontiguousarray(weight.T if is_kernel(name) and not as_ours else weight, np.float32)
+        return _aligned(weight.T if is_kernel(name) and not as_ours else weight)
 
     def in_full(self, tensors: Tensors) -> dict[str, np.ndarray]:
         """A checkpoint's tensors under the names that `architecture` gives them today."""

@@ -13,6 +13,7 @@ import transformers
 from poison_jax.models.export import describe_model, write_weights
 from poison_jax.models.loading import load_classifier, load_decoder
 from poison_jax.runtime.errors import InputError
+from poison_jax.tasks.generator import NextTokenLearner
 
 PEFT = {
     "encoder": ("SEQ_CLS", peft.AutoPeftModelForSequenceClassification),
@@ -146,3 +147,10 @@ def test_an_adapter_s_head_may_replace_one_of_another_size(saved, twins, tmp_pat
     )
     np.testing.assert_allclose(logits, pair.their_logits(back).detach(), atol=1e-4)
     assert "head.kernel" in load_classifier(str(tmp_path), ["b", "a"], fine_tuned=True).pretrained
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="an accelerator holds its own copy")
+def test_frozen_weights_are_the_loaded_arrays_and_no_copy(saved, twins):
+    model = twins(saved("llama"), lora=2).ours
+    places = {name: w.unsafe_buffer_pointer() for name, w in NextTokenLearner(model).frozen.items()}
+    assert places == {name: weight.ctypes.data for name, weight in model.pretrained.items()}
