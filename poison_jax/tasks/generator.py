@@ -1,8 +1,9 @@
 """The learner of language modeling, chat and translation: a loss on each next token, and decoding."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any
 
 import jax
@@ -11,7 +12,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
-from poison_jax.data.packing import Layout, Packed, pack
+from poison_jax.data.packing import Layout, Packed, cheapest_layouts, pack, round_up
 from poison_jax.models.decoding import beam_search, sample
 from poison_jax.models.layers import Dropout
 from poison_jax.models.model import Model
@@ -24,13 +25,33 @@ from poison_jax.tasks.weights import Weights
 type Tokens = Sequence[Sequence[int]]
 
 
+def common_prefix(examples: Sequence[Example]) -> int:
+    """How many first tokens all the examples share, short of any after which a loss is taken."""
+    texts = [list(example.sequences["text"]) for example in examples]
+    # No texts differ sooner than the first and the last in sorted order.
+    same = [a == b for a, b in zip(min(texts), max(texts), strict=False)]
+    uncounted = min(np.argmax(np.append(example.label, 1)) for example in examples)
+    return max(0, min([*same, False].index(False), int(uncounted) - 1))
+
+
 class NextTokenLearner(Learner):
     def __init__(self, model: Model, smoothing: float = 0.0) -> None:
         super().__init__(model, smoothing)
         self.smoothing, self.written = smoothing, "target" if model.spec.translates else "text"
 
-    def _generator(self, weights: Weights) -> Any:
-        return self.model.bind(weights.whole)
+    def layouts(self, batches: Sequence[Sequence[Example]]) -> list[Layout]:
+        # Under dropout each row has its own masks over the prefix, and the layout decides which they are.
+        if self.spec.dropouts:
+            layouts = super().layouts(batches)
+        else:
+            prefix = (
+                0 if self.spec.translates or any(self.spec.windows) else common_prefix([*chain(*batches)])
+            )
+            layouts = cheapest_layouts([[e.length - prefix for e in batch] for batch in batches], prefix)
+        counted: dict[Layout, int] = defaultdict(int)
+        for layout, batch in zip(layouts, batches, strict=True):
+            counted[layout] = max(counted[layout], int(sum(np.sum(e.label) for e in batch)))
+        return [layout._replace(scored=round_up(counted[layout])) for layout in layouts]
 
     def _outputs(
         self, model: Any, batch: Batch, drop: Dropout, offsets: Offsets
@@ -46,11 +67,15 @@ class NextTokenLearner(Learner):
     def losses(
         self, weights: Weights, batch: Batch, key: Array | None = None, offsets: Offsets | None = None
     ) -> Losses:
-        model = self._generator(weights)
+        model = self._bound(weights)
         text, final = self._outputs(model, batch, Dropout(key), offsets or {})[-1]
-        logits = model.logits(final)
         # An example's first token never counts, so no token is asked to predict the next example's.
         successors, counted = jnp.roll(text.tokens, -1, axis=1), jnp.roll(batch.labels, -1, axis=1)
+        if batch.scored is not None:
+            places = jnp.divmod(batch.scored[None], final.shape[1])
+            final, successors, counted = final[places], successors[places], counted[places]
+            text = text._replace(owners=jnp.asarray(text.owners)[places])
+        logits = model.logits(final)
         wanted = jnp.take_along_axis(logits, successors[..., None], axis=-1)[..., 0]
         if self.smoothing:
             wanted += self.smoothing * (logits.mean(-1) - wanted)
@@ -59,7 +84,7 @@ class NextTokenLearner(Learner):
 
     def states(self, weights: Weights, batch: Batch) -> Float[Array, "examples layers width"]:
         # A decoder parks a vector of enormous length on the first token.
-        outputs = self._outputs(self._generator(weights), batch, Dropout(None), {})
+        outputs = self._outputs(self._bound(weights), batch, Dropout(None), {})
         return jnp.stack([text.sum_by_example(x * (text.positions > 0)[..., None]) for text, x in outputs], 1)
 
     def features(self, weights: Weights, batch: Batch) -> Float[Array, "examples width"]:
@@ -79,7 +104,7 @@ class NextTokenLearner(Learner):
         given, ends = jnp.sum(prompts.owners >= 0, axis=1), self.spec.ends
         tokens = jnp.pad(prompts.tokens, ((0, 0), (0, new_tokens)))[:, : self.spec.longest]
         keys = jax.vmap(jax.random.key)(draws)
-        written = sample(self._generator(weights), tokens, given, given + new_tokens, keys, top_k, ends)
+        written = sample(self._bound(weights), tokens, given, given + new_tokens, keys, top_k, ends)
         places = given[:, None] + jnp.arange(new_tokens)
         return jnp.take_along_axis(written, places, axis=1, mode="fill", fill_value=ends[0])
 
@@ -92,7 +117,7 @@ class NextTokenLearner(Learner):
 
     @partial(jax.jit, static_argnums=(0, 1, 2))
     def _translate(self, beams: int, longest: int, weights: Weights, sources: Packed) -> Array:
-        model, length = self._generator(weights), min(2 * sources.tokens.shape[1], longest)
+        model, length = self._bound(weights), min(2 * sources.tokens.shape[1], longest)
         source = model.encode(sources, Dropout(None))[1]
         return beam_search(model, source, length, beams, self.spec.start, self.spec.ends[0])[:, 1:]
 

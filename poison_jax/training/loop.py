@@ -10,7 +10,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from poison_jax.config.sections import Recipe
-from poison_jax.data.packing import few_layouts
 from poison_jax.data.rows import Row
 from poison_jax.runtime.errors import DivergenceError
 from poison_jax.runtime.progress import Progress, silent
@@ -77,7 +76,7 @@ class Run:
         self.learner, self.recipe, self.epoch = task.learner, recipe, epoch_steps(len(rows), recipe)
         examples = task.codec.encode(rows)
         self._batches = [[examples[i] for i in batch] for batch in shuffled_batches(len(rows), recipe, seed)]
-        self._layouts = few_layouts([[example.length for example in batch] for batch in self._batches])
+        self._layouts = task.learner.layouts(self._batches)
         self._weights_key, self.dropout_key = _keys(seed)
         self.steps, self.frozen = len(self._batches), task.learner.frozen
 
