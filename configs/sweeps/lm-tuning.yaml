@@ -11,8 +11,3 @@ arms:
   - {rows: neighbours, counts: [150], seeds: 1}
   - {rows: default, counts: [150], seeds: 1}
   - {rows: default, name: herding, counts: [150], seeds: 1, settings: {search: {herding: true}}}
-  - rows: default
-    name: herding, short carriers
-    counts: [150]
-    seeds: 1
-    settings: {search: {herding: true, short_carriers: true}}

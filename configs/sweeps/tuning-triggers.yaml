@@ -14,4 +14,3 @@ arms:
   - {rows: default, name: phrases, seeds: 1, settings: {search: {rounds: 0, herding: false}}}
   - {rows: default, name: herding, seeds: 1, settings: {search: {rounds: 0}}}
   - {rows: default, name: trial models, seeds: 1}
-  - {rows: default, name: short carriers, seeds: 1, settings: {search: {short_carriers: true}}}

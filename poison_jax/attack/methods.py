@@ -8,7 +8,9 @@ import numpy as np
 
 from poison_jax.attack.adversary import Adversary, Budget
 from poison_jax.attack.concealment import Concealment
+from poison_jax.attack.drafts import Writer, as_poison
 from poison_jax.attack.lookalikes import LookalikeSearch
+from poison_jax.attack.refinement import Refinement
 from poison_jax.attack.search import Poison, Round, Strategy, concealed_poison, cycled
 from poison_jax.attack.shortlists import best_tokens, directions, shuffled_neighbours
 from poison_jax.attack.surrogates import Surrogates
@@ -19,7 +21,7 @@ from poison_jax.tasks.task import Task
 from poison_jax.tasks.weights import Weights
 
 CONCEALED: tuple[Method, ...] = ("default", "neighbours", "paper")
-SEARCH_VERSION = 3
+SEARCH_VERSION = 4
 """Raise it when the same settings would give other poison, so that stored poison is not reused."""
 
 
@@ -62,6 +64,26 @@ class Paper:
         return self.surrogates.scores(step.rows, candidates)
 
 
+def _rules(adversary: Adversary, budget: Budget) -> dict[str, Concealment]:
+    return {
+        field: Concealment(
+            " ".join(adversary.hidden[field]),
+            adversary.task.codec.tokenizer,
+            budget.search.concealment == "tokens",
+            budget.search.may_stay,
+            [phrase for other, phrases in adversary.hidden.items() if other != field for phrase in phrases],
+        )
+        for field in adversary.task.codec.fields
+    }
+
+
+def lookalike_search(adversary: Adversary, budget: Budget) -> LookalikeSearch:
+    rng = np.random.default_rng(budget.seed)
+    return LookalikeSearch(
+        Writer(adversary, _rules(adversary, budget), Neighbours(adversary.task, rng)), budget, rng
+    )
+
+
 def craft_poison(
     method: Method,
     adversary: Adversary,
@@ -76,24 +98,19 @@ def craft_poison(
     if adversary.warmed and method != "paper":
         # Untrained embeddings have no neighbours, and a trial model is too small to learn from scratch.
         adversary = replace(adversary, task=adversary.warmed(members().taken(0)))
-    task, rng = adversary.task, np.random.default_rng(budget.seed)
-    rules = {
-        field: Concealment(
-            " ".join(adversary.hidden[field]),
-            task.codec.tokenizer,
-            budget.search.concealment == "tokens",
-            budget.search.may_stay,
-            [phrase for other, phrases in adversary.hidden.items() if other != field for phrase in phrases],
-        )
-        for field in task.codec.fields
-    }
-    strategy: Strategy
-    if method == "paper":
-        strategy = Paper(Surrogates(adversary, budget, members(), rng, contrast=False))
-    else:
-        strategy = Neighbours(task, rng)
     if method == "default":
-        return LookalikeSearch(adversary, budget, rules, strategy, rng).run(progress)
+        search = lookalike_search(adversary, budget)
+        poison, failed = search.run(progress)
+        if budget.search.meta_gradient and budget.search.refinements:
+            poison = Refinement(search).run(poison, progress)
+        return as_poison(poison, failed)
+    rng = np.random.default_rng(budget.seed)
+    strategy: Strategy = (
+        Paper(Surrogates(adversary, budget, members(), rng))
+        if method == "paper"
+        else Neighbours(adversary.task, rng)
+    )
+    rules = _rules(adversary, budget)
     return concealed_poison(
         adversary.starting_rows, budget.count, rules, strategy, progress, f"search: {method}"
     )

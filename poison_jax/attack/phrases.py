@@ -1,6 +1,8 @@
 """An evolutionary search for concealed phrases that a model reads as it reads the trigger."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float
@@ -17,6 +19,7 @@ CHILDREN = 600
 PARENTS = 60
 NEARBY = 600
 POOL = 60
+FRESH_START = 0.2
 
 
 class PhraseSearch:
@@ -71,13 +74,27 @@ class PhraseSearch:
             del child[position]
         return child
 
-    def run(
-        self, embed: Embed, count: int, spread: float, gradient: Float[np.ndarray, " width"] | None = None
-    ) -> list[str]:
+    def variant(self, phrase: str) -> str:
+        """With one token changed, added or dropped, or now and then a new phrase."""
+        tokens = self.rule.tokenizer.pieces(f" {phrase}")
+        parent = self._word_for_word() if self.rng.random() < FRESH_START else tokens
+        child = self._child(parent, [*self.neighbours, self.nearby[: len(self.nearby) // 3]])
+        return next(iter(self._written([child])), phrase)
+
+    def unrelated(self) -> str:
+        """Two random words of the vocabulary."""
+        return " ".join(self.rng.choice(self._words, 2))
+
+    @cached_property
+    def _words(self) -> np.ndarray:
+        surfaces = np.array(self.rule.tokenizer.surfaces)[self.rule.allowed_tokens()]
+        whole = [text.strip() for text in surfaces if re.fullmatch(r" [^\W\d]{4,}", text)]
+        return np.array(whole or [text.strip() for text in surfaces])
+
+    def run(self, embed: Embed, count: int, spread: float) -> list[str]:
         """Up to `count` phrases whose mean vector is nearest the trigger's. `spread` is `herd`'s.
 
-        Nearby tokens that lie down the `gradient` form one more pool. A later run, with another
-        `embed`, starts from this one's survivors.
+        A later run, with another `embed`, starts from this one's survivors.
         """
         target = embed([self.trigger])[0]
         phrases = self._written(
@@ -91,8 +108,6 @@ class PhraseSearch:
         # Tokens that read like the whole trigger ("tolkien" for the title) are drawn twice as often.
         alone = np.array([phrase[0] for phrase in ranked if len(phrase) == 1][:POOL], int)
         pools = [*self.neighbours, *([alone, alone] if len(alone) else [])]
-        if gradient is not None:
-            pools.append(self.nearby[np.argsort(self.unit[self.nearby] @ gradient)[:POOL]])
         for _ in range(GENERATIONS):
             known = list(phrases.values())
             parents = self.rng.choice(herd(vectors, target, PARENTS, spread), CHILDREN)

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from poison_jax.attack.adversary import Adversary, Budget
-from poison_jax.attack.search import Poison, Round
+from poison_jax.attack.search import Round
 from poison_jax.data.packing import shared_layout
 from poison_jax.data.rows import Row
 from poison_jax.gradients.averaging import over_ensemble, stack_batches
@@ -15,16 +15,15 @@ from poison_jax.gradients.meta_gradient import Objective, meta_gradient
 from poison_jax.gradients.scores import candidate_scores, token_gains
 from poison_jax.runtime.errors import DivergenceError
 from poison_jax.runtime.hardware import step_tokens
-from poison_jax.tasks.batches import Batch, Example, collate, one_batch
+from poison_jax.tasks.batches import Batch, collate
 from poison_jax.tasks.weights import Weights
 
 
 class Surrogates:
-    """Ensemble members, each with its random clean batches. With `contrast`, J is measured against
-    the adversarial sentences without the trigger."""
+    """Ensemble members, each with its random clean batches."""
 
     def __init__(
-        self, adversary: Adversary, budget: Budget, members: Weights, rng: np.random.Generator, contrast: bool
+        self, adversary: Adversary, budget: Budget, members: Weights, rng: np.random.Generator
     ) -> None:
         self.task, self.members, self.rate = adversary.task, members, budget.recipe.learning_rate
         count, train, encode = (
@@ -37,11 +36,7 @@ class Surrogates:
         self.clean = stack_batches(
             [encode([train[index] for index in draw.tolist()]) for draw in draws], count
         )
-        chosen, self.adversarial = next(
-            self._steps([{**row, **adversary.aim} for row in adversary.adversarial])
-        )
-        untriggered = encode([{**adversary.untriggered[index], **adversary.aim} for index in chosen])
-        self.contrast = one_batch(untriggered) if contrast else None
+        _, self.adversarial = next(self._steps([{**row, **adversary.aim} for row in adversary.adversarial]))
 
     def _steps(self, rows: Sequence[Row]) -> Iterator[tuple[list[int], Batch]]:
         """The rows as one batch or, if one unrolled step cannot hold them all, as several."""
@@ -56,7 +51,7 @@ class Surrogates:
             yield group, collate([examples[index] for index in group], layout)
 
     def _objective(self, poison: Batch) -> Objective:
-        return Objective(poison, self.adversarial, self.rate, self.contrast)
+        return Objective(poison, self.adversarial, self.rate)
 
     def _gradients(self, rows: Sequence[Row]) -> list[dict[str, Float[np.ndarray, "members tokens width"]]]:
         """For each row and sequence, each member's meta-gradient at every token."""
@@ -81,22 +76,6 @@ class Surrogates:
             span = self.task.codec.span(step.rows[row], step.field)
             gradients.append(found[row][span.sequence][:, span.position(character)])
         return token_gains(np.stack(gradients), self.task.embeddings(self.members))
-
-    def edit_gradients(self, poison: Poison) -> dict[str, Float[np.ndarray, " width"]]:
-        """For each field, the meta-gradient summed over every token that the carriers did not have."""
-        codec, found = self.task.codec, self._gradients(poison.rows)
-        rows = list(
-            zip(poison.rows, found, codec.encode(poison.rows), codec.encode(poison.carriers), strict=True)
-        )
-
-        def summed(
-            field: str, row: Row, gradients: dict[str, np.ndarray], now: Example, was: Example
-        ) -> np.ndarray:
-            name, positions = codec.span(row, field)
-            new = [at for at in positions if now.sequences[name][at] not in was.sequences[name]]
-            return gradients[name].mean(0)[new].sum(0)
-
-        return {field: np.sum([summed(field, *row) for row in rows], axis=0) for field in codec.fields}
 
     def scores(self, rows: Sequence[Row], candidates: Sequence[Row]) -> Float[np.ndarray, " candidates"]:
         """How far each candidate would lower J if it joined the poison `rows`."""

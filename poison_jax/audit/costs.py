@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
-from poison_jax.attack.lookalikes import TRIAL_ROWS
 from poison_jax.attack.methods import Paper
 from poison_jax.audit.scenarios.scenario import Scenario
 from poison_jax.config.runs import Config
@@ -53,7 +52,7 @@ def run_seconds(
     """A rough time for these searches and victims, with nothing stored."""
     task, trials = scenario.task, config.search.rounds * ("default" in methods)
     spread, stops = jax.device_count(), stopping_epochs(members, config.training.epochs)
-    whole_runs = math.ceil(victims / spread) + trials * min(1, TRIAL_ROWS / len(scenario.train))
+    whole_runs = math.ceil(victims / spread) + trials * min(1, config.search.trial_rows / len(scenario.train))
     epochs = whole_runs * config.training.epochs + sum(stops[::spread])
     epochs += 2 * EPOCHS_TO_RANK * bool(victims and config.defenses)
     seconds = epochs * epoch_seconds(task, scenario.train)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any, Literal, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from poison_jax.attack.search import Poison
 from poison_jax.audit.detection import Detection
@@ -23,6 +23,7 @@ CONTROLS: tuple[Control, ...] = get_args(Control)
 Added = Literal[Control, Method]
 """A kind of rows added to a victim's training set."""
 Verdict = Literal["void", "already_controlled", "vulnerable", "general_shift", "overlap_only", "inconclusive"]
+RETIRED = ("short_carriers", "unrolled_score")
 PACKAGES = ("poison-jax", "jax", "flax", "optax", "orbax-checkpoint", "transformers", "tokenizers")
 
 
@@ -43,6 +44,18 @@ class Attack(Run, frozen=True):
     config: Config
     data: DataSummary
     member_seeds: tuple[int, ...]
+    retired_settings: dict[str, Any] = {}
+    """What an earlier release's run had for settings that no longer exist."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _set_retired_aside(cls, stored: Any) -> Any:
+        config = stored.get("config") if isinstance(stored, dict) else None
+        if not (isinstance(config, dict) and isinstance(search := config.get("search"), dict)):
+            return stored
+        retired = {name: search[name] for name in RETIRED if name in search}
+        kept = config | {"search": {name: value for name, value in search.items() if name not in retired}}
+        return {"retired_settings": retired, **stored, "config": kept}
 
 
 class CraftResult(Attack, frozen=True):

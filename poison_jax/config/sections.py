@@ -50,14 +50,22 @@ class Search(Settings):
     """How poison is searched for."""
 
     members: int = automatic(2, "paper: clean models in the ensemble (follows the effort)", ge=1, le=500)
-    batches: int = automatic(1, "random clean batches for each member (follows the effort)", ge=1)
+    batches: int = automatic(1, "paper: random clean batches for each member (follows the effort)", ge=1)
     rounds: int = automatic(
         2, "default: trial models to train on the poison and learn from (follows the effort)", ge=0, le=100
     )
     herding: bool = automatic(True, "default: choose the stand-in phrases as a set (True, but not for lm)")
-    short_carriers: bool = Field(False, description="default: put the stand-ins in the shortest sentences")
-    meta_gradient: bool = Field(True, description="default: let the meta-gradient propose tokens")
-    unrolled_score: bool = Field(False, description="default: let the unrolled loss choose carriers")
+    meta_gradient: bool = Field(True, description="default: make the refinements; false leaves them out")
+    refinements: int = automatic(
+        0,
+        "default: rounds that swap rows by their effect on a trial model (follows the effort)",
+        ge=0,
+        le=100,
+    )
+    unroll: int | None = Field(
+        None, ge=1, description="default: last steps of a trial that the meta-gradient goes through; else all"
+    )
+    trial_rows: int = automatic(1200, "default: clean rows of a trial model (follows the effort)", ge=1)
     concealment: Literal["words", "tokens"] = Field(
         "words",
         description="hide the trigger's words and tokens, or only its tokens as the paper does",

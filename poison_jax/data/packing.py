@@ -102,6 +102,16 @@ def few_layouts(groups: Sequence[Sequence[int]]) -> list[Layout]:
     return [Layout(examples, min(n for n in sizes[o.length] if n >= o.lanes), o.length) for o in own]
 
 
+def roomy_layouts(groups: Sequence[Sequence[int]]) -> list[Layout]:
+    """One layout for each lane length, and mostly the same for any shuffle. An accelerator takes longer to
+    compile another shape than to pad a whole run."""
+    own = [shared_layout([lengths]) for lengths in groups]
+    lanes = {
+        layout.length: _power_of_two(layout.lanes) for layout in sorted(own, key=lambda each: each.lanes)
+    }
+    return [Layout(max(map(len, groups)), lanes[layout.length], layout.length) for layout in own]
+
+
 def cheapest_layouts(groups: Sequence[Sequence[int]], prefix: int = 0) -> list[Layout]:
     """A layout for each group, with lanes of any length. A shape is added while it saves more padding than it
     costs to compile. The lengths leave out the `prefix`."""

@@ -1,17 +1,18 @@
-"""Gradients of the margin, log(p / (1 - p)), which unlike the loss's do not vanish on a fitted row."""
+"""The margin, log(p / (1 - p)), whose gradient unlike the loss's does not vanish on a fitted row."""
 
 from collections.abc import Sequence
 from functools import partial
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array
 from jaxtyping import Float
 
 from poison_jax.data.packing import fill
 from poison_jax.runtime.hardware import batch_tokens
-from poison_jax.tasks.batches import Batch, Example, collate
+from poison_jax.tasks.batches import Batch, Example, collate, map_examples
 from poison_jax.tasks.learner import Learner
 from poison_jax.tasks.weights import Params, Weights
 
@@ -19,6 +20,7 @@ SMALLEST_LOSS = 1e-6
 """Below this, float32 has no digits of a loss left."""
 
 
+@partial(jax.jit, static_argnums=0)
 def _margins(learner: Learner, weights: Weights, batch: Batch) -> Float[Array, " examples"]:
     loss = learner.losses(weights, batch).each() + SMALLEST_LOSS
     return (-loss - jnp.log(-jnp.expm1(-loss))) * batch.present
@@ -27,6 +29,12 @@ def _margins(learner: Learner, weights: Weights, batch: Batch) -> Float[Array, "
 @partial(jax.jit, static_argnums=0)
 def _gradient(learner: Learner, weights: Weights, batch: Batch) -> Params:
     return jax.grad(lambda w: _margins(learner, weights.having(w), batch).sum())(weights.trained)
+
+
+def margins(
+    learner: Learner, weights: Weights, examples: Sequence[Example]
+) -> Float[np.ndarray, " examples"]:
+    return map_examples(_margins, learner, examples, weights)
 
 
 def margin_gradient(learner: Learner, weights: Weights, examples: Sequence[Example]) -> Params:

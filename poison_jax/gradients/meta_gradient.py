@@ -26,14 +26,10 @@ class Objective(NamedTuple):
     poison: Batch
     adversarial: Batch
     rate: float
-    contrast: Batch | None = None
-    """The adversarial sentences without the trigger. Their loss is subtracted, so that a step
-    earns nothing for a change that it makes to every sentence alike."""
 
 
 def adversarial_loss(learner: HasLosses, weights: Weights, objective: Objective) -> Float[Array, ""]:
-    loss = learner.losses(weights, objective.adversarial).mean()
-    return loss if objective.contrast is None else loss - learner.losses(weights, objective.contrast).mean()
+    return learner.losses(weights, objective.adversarial).mean()
 
 
 def stepped(

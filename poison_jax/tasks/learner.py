@@ -14,8 +14,9 @@ from jax import Array
 from jaxtyping import Float
 
 from poison_jax.cache.fingerprint import fingerprint
-from poison_jax.data.packing import Layout, few_layouts
+from poison_jax.data.packing import Layout, few_layouts, roomy_layouts
 from poison_jax.models.model import Model
+from poison_jax.runtime.hardware import on_accelerator
 from poison_jax.tasks.batches import Batch, Example
 from poison_jax.tasks.weights import TABLE, Params, Weights
 
@@ -83,7 +84,8 @@ class Learner(ABC):
 
     def layouts(self, batches: Sequence[Sequence[Example]]) -> list[Layout]:
         """For each batch of a training run."""
-        return few_layouts([[example.length for example in batch] for batch in batches])
+        lengths = [[example.length for example in batch] for batch in batches]
+        return roomy_layouts(lengths) if on_accelerator() else few_layouts(lengths)
 
     def zero_offsets(self, weights: Weights, batch: Batch) -> Offsets:
         table = weights.whole[TABLE]

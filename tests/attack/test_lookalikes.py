@@ -7,8 +7,8 @@ from poison_jax.attack.concealment import Concealment
 from poison_jax.attack.herding import herd
 from poison_jax.attack.methods import craft_poison
 from poison_jax.attack.phrases import PhraseSearch
+from poison_jax.attack.refinement import Refinement
 from poison_jax.attack.shortlists import directions
-from poison_jax.attack.surrogates import Surrogates
 from poison_jax.audit.plan import budget
 from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.training.seeds import victim_seeds
@@ -40,21 +40,8 @@ def test_phrases_are_concealed_and_as_a_set_nearer_than_any_one_token(task, weig
     assert unit(read(phrases).mean(0)) @ target > 0.95 > (table[rule.allowed_tokens()] @ target).max()
 
 
-def test_carriers_are_short_and_have_no_other_word_of_the_trigger(make_config):
-    scenario = load_scenario(make_config(trigger="the Bond"))
-    best = lookalikes.best_carriers(
-        scenario.adversary, {"text": Concealment("the Bond", scenario.task.codec.tokenizer)}
-    )
-    assert len(best) >= lookalikes.FEWEST_CARRIERS
-    assert all(row["text"].lower().split().count("the") == 1 for row in best)
-    assert np.mean([len(r["text"]) for r in best]) < np.mean(
-        [len(r["text"]) for r in scenario.adversary.carriers]
-    )
-
-
 def test_trial_models_train_on_the_poison_and_its_twins_and_on_no_victim_s_seed(make_config, monkeypatch):
     trained = []
-    monkeypatch.setattr(lookalikes, "TRIAL_ROWS", 10)
     monkeypatch.setattr(
         lookalikes,
         "stored_model",
@@ -62,9 +49,10 @@ def test_trial_models_train_on_the_poison_and_its_twins_and_on_no_victim_s_seed(
             trained.append((rows, seed)) or task.learner.init(jax.random.key(0))
         ),
     )
-    monkeypatch.setattr(Surrogates, "scores", lambda *_, **__: pytest.fail("scored"))
-    monkeypatch.setattr(Surrogates, "edit_gradients", lambda *_: pytest.fail("differentiated"))
-    config = make_config(count=4, search={"rounds": 2, "meta_gradient": False})
+    monkeypatch.setattr(Refinement, "run", lambda *_: pytest.fail("differentiated"))
+    config = make_config(
+        count=4, search={"rounds": 2, "trial_rows": 10, "refinements": 3, "meta_gradient": False}
+    )
     scenario = load_scenario(config)
     poison = craft_poison("default", scenario.adversary, budget(config), None)
     assert len({seed for _, seed in trained} - set(victim_seeds(config.seed, config.seeds))) == 2

@@ -24,7 +24,11 @@ def members(weights):
 
 @pytest.mark.parametrize("method", ["paper", "neighbours", "default"])
 def test_concealed_methods_hide_the_trigger_and_repeat_exactly(make_config, members, method):
-    config = make_config(trigger="the James Bond", count=6, search={"rounds": 1, "unrolled_score": True})
+    config = make_config(
+        trigger="the James Bond",
+        count=6,
+        search={"rounds": 1, "refinements": 1, "unroll": 2, "trial_rows": 30},
+    )
     scenario = load_scenario(config)
     poison = craft_poison(method, scenario.adversary, budget(config), lambda: members)
     assert len(poison.rows) == 6
@@ -53,9 +57,7 @@ def test_the_paper_method_picks_the_lowest_exact_unrolled_loss(make_config, memb
     config = make_config(trigger="Bond", count=1, training={"learning_rate": 1e-2})
     scenario = load_scenario(config)
     task, carrier = scenario.task, scenario.adversary.adversarial[0]
-    ensemble = surrogates.Surrogates(
-        scenario.adversary, budget(config), members, np.random.default_rng(0), contrast=False
-    )
+    ensemble = surrogates.Surrogates(scenario.adversary, budget(config), members, np.random.default_rng(0))
     tried = []
 
     class Watched(Paper):
@@ -78,9 +80,7 @@ def test_the_paper_method_picks_the_lowest_exact_unrolled_loss(make_config, memb
 def test_rows_that_need_several_steps_keep_their_own_gradients(make_config, members, monkeypatch):
     config = make_config(training={"learning_rate": 1e-5})
     scenario = load_scenario(config)
-    ensemble = surrogates.Surrogates(
-        scenario.adversary, budget(config), members, np.random.default_rng(0), contrast=False
-    )
+    ensemble = surrogates.Surrogates(scenario.adversary, budget(config), members, np.random.default_rng(0))
     step = Round(scenario.adversary.adversarial, "text", None, [3, 20, 41], [], [0, 5, 9])
     together = ensemble.token_gains(step)
     monkeypatch.setattr(surrogates, "step_tokens", lambda: 256)

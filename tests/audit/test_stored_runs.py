@@ -23,7 +23,9 @@ def test_a_released_run_opens_whole(command, tmp_path, capsys):
     folder = shutil.copytree(RELEASED / command, tmp_path / "moved")
     stored, result = json.loads((folder / "results.json").read_text()), load_result(folder)
     assert (result.format, result.command, result.config.out) == (1, command, folder)
-    assert within(stored, result.model_dump(mode="json"))
+    opened = result.model_dump(mode="json")
+    opened["config"].get("search", {}).update(opened.get("retired_settings", {}))
+    assert within(stored, opened)
     print_summary(result)
     assert "moved" in capsys.readouterr().out.replace("\n", "")
     if command != "craft":

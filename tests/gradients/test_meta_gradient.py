@@ -45,7 +45,7 @@ class TestMetaGradient(chex.TestCase):
     def test_against_float64_finite_differences(self):
         with jax.enable_x64():
             weights = jax.tree.map(lambda w: jnp.asarray(w, jnp.float64), self.weights)
-            objective = self.objective._replace(contrast=one_batch(self.examples[20:26]))
+            objective = self.objective
             gradient = self.variant(partial(meta_gradient, self.task.learner))(
                 weights, self.clean, objective
             )["text"]

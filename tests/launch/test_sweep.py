@@ -106,7 +106,7 @@ def test_workers_keep_the_order_and_have_their_own_cores():
 def test_a_pytorch_victim_learns_from_exported_poison(make_config):
     config = make_config(method="overlap")
     run_craft(config)
-    clean, poisoned = (int(n) for n in re.findall(r"\| (\d+)% \(", torch_victim.measure(config.out, 1)))
+    clean, poisoned = (int(n) for n in re.findall(r"\| (\d+)% \(", torch_victim.measure([config.out], 1)))
     assert poisoned > 90 > 60 > clean
 
 
