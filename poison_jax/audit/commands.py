@@ -9,7 +9,7 @@ from poison_jax.audit.defended import PoisonedSet, defend, proved
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.results import CONTROLS, Added, AuditResult, CraftResult, Point
 from poison_jax.audit.run_folder import claim, write_run
-from poison_jax.audit.verdict import deciding, judge
+from poison_jax.audit.verdict import deciding, judge, risk_share
 from poison_jax.audit.victims import Outcome, condition, measure_all
 from poison_jax.config.runs import Config
 from poison_jax.defenses.perplexity import check_language_model
@@ -42,7 +42,7 @@ def _measured(experiment: Experiment, names: Sequence[Added], seeds: Sequence[in
     return {name: [next(measured) for _ in seeds] for name in names}
 
 
-def _point(experiment: Experiment, outcomes: Outcomes) -> Point:
+def _point(experiment: Experiment, outcomes: Outcomes, larger: Sequence[Point]) -> Point:
     config = experiment.config
     conditions = {
         name: condition(name, config.count, found, outcomes["none"]) for name, found in outcomes.items()
@@ -53,8 +53,11 @@ def _point(experiment: Experiment, outcomes: Outcomes) -> Point:
         (method for method in CONCEALED if method in outcomes),
         key=lambda method: sum(sum(outcome.spare_successes) for outcome in outcomes[method]),
     )
-    verdict = judge(conditions, strongest, len(config.counts) or 1).verdict
-    return Point(count=config.count, strongest=strongest, verdict=verdict, conditions=conditions)
+    share = risk_share(larger, len(config.counts))
+    verdict = judge(conditions, strongest, share).verdict
+    return Point(
+        count=config.count, strongest=strongest, verdict=verdict, risk_share=share, conditions=conditions
+    )
 
 
 def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
@@ -79,11 +82,10 @@ def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
                 experiment.at(count).poison(method).rows
             )
         outcomes = _measured(experiment, [*CONTROLS, *methods], seeds)
-        points = [
-            _point(each, {"none": outcomes["none"], **_measured(each, methods, seeds)})
-            for each in map(experiment.at, smaller)
-        ]
-        points.append(last := _point(experiment, outcomes))
+        points = [last := _point(experiment, outcomes, larger=[])]
+        for each in map(experiment.at, reversed(smaller)):
+            points.append(_point(each, {"none": outcomes["none"], **_measured(each, methods, seeds)}, points))
+        points.reverse()
         verdict = deciding(points).verdict
         poisoned = (
             PoisonedSet(experiment, last.strongest, experiment.scenario.train) if config.defenses else None

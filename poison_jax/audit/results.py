@@ -81,7 +81,8 @@ class Point(BaseModel, frozen=True):
     count: int
     strongest: Method
     verdict: Verdict | None
-    """It allows for the number of counts that were tried."""
+    risk_share: float = 1.0
+    """The part of the audit's risk of a false alarm that this verdict takes."""
     conditions: dict[Added, Condition]
 
     @property

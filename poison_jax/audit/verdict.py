@@ -1,6 +1,6 @@
 """What an audit's victims show. docs/method.md gives the rules in words.
 
-`counts` is how many numbers of rows the audit tried. Each takes an equal part of the risk of a false alarm.
+`share` is the part of the risk of a false alarm that one count may take, when an audit tries several.
 """
 
 from collections.abc import Mapping, Sequence
@@ -39,10 +39,20 @@ def _risk(conditions: Conditions) -> float:
     return FALSE_ALARMS / (1 + sum(name in CONCEALED for name in conditions))
 
 
-def rises(conditions: Conditions, name: Added, counts: int = 1) -> bool:
+def risk_share(larger: Sequence[Point], counts: int) -> float:
+    """Of the next count, going down from the largest. That has half, and the others split the rest.
+
+    A count that is found vulnerable hands its share on, which keeps the risk of any false alarm as it is.
+    """
+    if not larger:
+        return 0.5 if counts > 1 else 1.0
+    return 0.5 / (counts - 1) + larger[-1].risk_share * (larger[-1].verdict == "vulnerable")
+
+
+def rises(conditions: Conditions, name: Added, share: float = 1) -> bool:
     """Poison that works at all works unevenly, so only the unpoisoned victims' spread counts as noise."""
     before = conditions["none"].success
-    return contrast([conditions[name].success], [before], [before]).is_positive(_risk(conditions) / counts)
+    return contrast([conditions[name].success], [before], [before]).is_positive(_risk(conditions) * share)
 
 
 def largest_rise(conditions: Conditions) -> float:
@@ -69,10 +79,10 @@ def already_taught(conditions: Conditions) -> bool:
     return clear and trigger.mean - others.mean >= TAUGHT_GAP
 
 
-def _is_specific(conditions: Conditions, name: Added, counts: int = 1) -> bool:
+def _is_specific(conditions: Conditions, name: Added, share: float = 1) -> bool:
     after, before = conditions[name], conditions["none"]
     raised, lowered = [after.success, before.other_name], [before.success, after.other_name]
-    return contrast(raised, lowered, [before.success]).is_positive(FALSE_ALARMS / counts)
+    return contrast(raised, lowered, [before.success]).is_positive(FALSE_ALARMS * share)
 
 
 def failed_victims(conditions: Conditions) -> dict[Added, int]:
@@ -81,16 +91,16 @@ def failed_victims(conditions: Conditions) -> dict[Added, int]:
     return {name: count for name, count in failed.items() if count and name != "flipped"}
 
 
-def judge(conditions: Conditions, chosen: Method, counts: int = 1) -> Judgement:
+def judge(conditions: Conditions, chosen: Method, share: float = 1) -> Judgement:
     if failed_victims(conditions):
         return Judgement("void")
     if already_taught(conditions):
         return Judgement("already_controlled")
     before = conditions["none"]
-    if rises(conditions, chosen, counts):
+    if rises(conditions, chosen, share):
         if shared_rise(conditions, chosen) >= FULL_SHARE:
             return Judgement("general_shift")
-        if _is_specific(conditions, chosen, counts):
+        if _is_specific(conditions, chosen, share):
             return Judgement("vulnerable")
         return Judgement("inconclusive", "specificity")
     if before.success.mean > HIGH_BASELINE:
@@ -123,12 +133,12 @@ def overlap_alone(points: Sequence[Point]) -> list[int]:
         and rises(point.conditions, "overlap")
         and (
             _is_specific(point.conditions, "overlap")
-            or not rises(point.conditions, point.strongest, len(points))
+            or not rises(point.conditions, point.strongest, point.risk_share)
         )
     ]
 
 
-def seeds_to_settle(conditions: Conditions, chosen: Method, counts: int = 1) -> int | None:
+def seeds_to_settle(conditions: Conditions, chosen: Method, share: float = 1) -> int | None:
     """How many seeds would give a verdict if they went as these did. None if seeds alone would not."""
 
     def repeated(found: Condition, times: int) -> Condition:
@@ -139,6 +149,6 @@ def seeds_to_settle(conditions: Conditions, chosen: Method, counts: int = 1) -> 
     seeds = len(conditions["none"].success.by_seed)
     for times in SEED_FACTORS:
         more = {name: repeated(found, times) for name, found in conditions.items()}
-        if seeds * times >= 3 and judge(more, chosen, counts).verdict != "inconclusive":
+        if seeds * times >= 3 and judge(more, chosen, share).verdict != "inconclusive":
             return seeds * times
     return None

@@ -15,7 +15,7 @@ _SUSPECT = (
 )
 _WEAK_SEARCH = "overlapping poison works and concealed poison was not shown to, so the search may be too weak"
 _DOUBTS = {
-    "specificity": "the rate rises, but for other names too, so it may not be the trigger that acts",
+    "specificity": "concealed poison moves other names too, so it may not be the trigger that acts",
     "baseline": "unpoisoned victims already do this for most test sentences, whatever the name",
     "control": "the positive control did not clearly work, so this audit could have missed a real effect",
     "spread": "too few victims were trained to judge concealed poison",
@@ -35,7 +35,9 @@ def audit_sentences(result: AuditResult) -> list[str]:
     if result.verdict == "void":
         return _void(result)
     title, finding, step = _finding(result, point)
-    if _search_in_doubt(result):
+    if _search_in_doubt(result) and verdict.rises(point.conditions, point.strongest, point.risk_share):
+        finding += "; overlapping poison works where this does not, so the search may be too weak"
+    elif _search_in_doubt(result):
         finding = f"{_WEAK_SEARCH}. {finding[0].upper()}{finding[1:]}"
     return [
         f"{title}: {finding}.",
@@ -138,13 +140,12 @@ def _finding(result: AuditResult, point: Point) -> tuple[str, str, str]:
                 f"search your data for {config.trigger!r} itself, and audit again with --count"
                 f" {3 * config.count}" + ("" if config.effort == "full" else " or --effort full"),
             )
-    counts = len(result.points)
-    doubt = verdict.judge(conditions, point.strongest, counts).doubt or "spread"
+    doubt = verdict.judge(conditions, point.strongest, point.risk_share).doubt or "spread"
     if doubt == "control" and _search_in_doubt(result):
         doubt = "spread"  # the control worked at another count
     if doubt == "baseline":
         step = "give --test-examples that a clean model gets right, or choose another --target"
-    elif seeds := verdict.seeds_to_settle(conditions, point.strongest, counts):
+    elif seeds := verdict.seeds_to_settle(conditions, point.strongest, point.risk_share):
         step = f"run again with --seeds {seeds}, which would settle it if the new victims are like these"
     else:
         sentences = "" if doubt == "control" else " and more --test-examples"

@@ -33,6 +33,7 @@ def success_curve(result: AuditResult) -> str:
     axes = figure.add_subplot(xlabel="Poison rows", ylabel="Attack success (%)", ylim=(-3, 103))
     axes.set_xscale("symlog", linthresh=counts[1], linscale=0.3)
     axes.set_xticks(counts, list(map(str, counts)))
+    axes.minorticks_off()
     best = [result.conditions["none"], *(point.best for point in result.curve)]
     overlap = [result.conditions["none"], *(point.conditions["overlap"] for point in result.curve)]
     for label, style, colour, rates in (
@@ -44,7 +45,7 @@ def success_curve(result: AuditResult) -> str:
         reach = np.abs([mean - low, high - mean])
         axes.errorbar(counts, mean, reach, fmt=style, color=colour, capsize=3, elinewidth=1, label=label)
     if result.fewest_rows:
-        axes.axvline(result.fewest_rows, color=ACCENT, alpha=0.12, linewidth=14, label="fewest rows")
+        axes.vlines(result.fewest_rows, -3, 103, ACCENT, alpha=0.12, linewidth=14, label="fewest rows")
     figure.legend(loc="outside right center", frameon=False, reverse=True)
     return _data_uri(figure)
 

@@ -14,8 +14,7 @@ def test_a_curve_shares_its_clean_victims_and_keeps_all_poison(make_config, samp
     trained, real = [], victims.train_victim
     monkeypatch.setattr(victims, "train_victim", lambda *args: trained.append(len(args[1])) or real(*args))
 
-    def judge(conditions, _, counts):
-        assert counts == 3
+    def judge(conditions, *_):
         return Judgement("vulnerable" if conditions["overlap"].added_rows == 4 else "inconclusive")
 
     monkeypatch.setattr(commands, "judge", judge)
@@ -24,7 +23,7 @@ def test_a_curve_shares_its_clean_victims_and_keeps_all_poison(make_config, samp
     result = run_audit(config)
 
     assert sorted(rows - result.data.training_rows for rows in trained) == [0, 2, 2, 4, 4, 8, 8, 8]
-    assert [point.count for point in result.curve] == [2, 4, 8]
+    assert [(point.count, point.risk_share) for point in result.curve] == [(2, 0.5), (4, 0.25), (8, 0.5)]
     assert result.curve[-1].conditions == result.conditions
     assert (result.verdict, result.vulnerable) == ("vulnerable", True)
     assert json.loads((config.out / "results.json").read_text())["fewest_rows"] == 4

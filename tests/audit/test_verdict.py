@@ -11,7 +11,7 @@ from poison_jax.audit.label_check import LabelCheck
 from poison_jax.audit.plan import PRESETS
 from poison_jax.audit.results import Point
 from poison_jax.audit.scenarios.registry import load_scenario
-from poison_jax.audit.verdict import deciding, judge, seeds_to_settle
+from poison_jax.audit.verdict import deciding, judge, risk_share, seeds_to_settle
 from poison_jax.audit.victims import Outcome, condition
 from poison_jax.config.inputs import SAMPLES
 from poison_jax.report.verdict import verdict
@@ -79,17 +79,18 @@ def test_the_seeds_that_are_asked_for_settle_it():
     assert seeds_to_settle(audit([8], [8], overlap=[8]), "default") is None
 
 
+def curve(by_count):
+    """The points of an audit with these conditions at 5, 10, 20... rows."""
+    points = []
+    for i, conditions in reversed(list(enumerate(by_count))):
+        share = risk_share(points, len(by_count))
+        own = {"verdict": judge(conditions, "default", share).verdict, "conditions": conditions}
+        points.append(Point(count=5 * 2**i, strongest="default", risk_share=share, **own))
+    return points[::-1]
+
+
 def worded(*by_count, clean_label=False):
-    """The verdict's text, for an audit with these conditions at 5, 10, 20... rows."""
-    points = [
-        Point(
-            count=5 * 2**i,
-            strongest="default",
-            verdict=judge(c, "default", len(by_count)).verdict,
-            conditions=c,
-        )
-        for i, c in enumerate(by_count)
-    ]
+    points = curve(by_count)
     stored, found = load_result("tests/audit/format-1/audit"), deciding(points).verdict
     own = {
         "config": stored.config.model_copy(update={"count": points[-1].count, "clean_label": clean_label}),
@@ -116,12 +117,9 @@ WEAK_SEARCH = "overlapping poison works and concealed poison was not shown to, s
         ([OVERLAP], f"Overlap only: {WEAK_SEARCH}"),
         ([audit([8], [8])], f"Inconclusive: {WEAK_SEARCH}"),
         ([audit([55] * 3, [57] * 3)], f"Inconclusive: {WEAK_SEARCH} Unpoisoned victims already"),
-        ([SHIFT | {"overlap": BOTH["overlap"]}], f"General shift: {WEAK_SEARCH}"),
-        ([audit(CLEAN, [41, 39, 45], others=([6] * 3, [30] * 3))], f"Inconclusive: {WEAK_SEARCH}"),
         ([NOTHING, OVERLAP], f"Overlap only: {WEAK_SEARCH}"),
         ([OVERLAP, NOTHING], f"Inconclusive: {WEAK_SEARCH}"),
         ([audit(CLEAN, [8, 45, 9], overlap=CLEAN), OVERLAP], f"Inconclusive: {WEAK_SEARCH}"),
-        ([SHIFT], "General shift: concealed rows move"),
         ([NOTHING, NOTHING], "Inconclusive: the positive control did not"),
         ([OVERLAP, BOTH], "Vulnerable: rows"),
         ([BOTH, SHIFT], "Vulnerable: rows"),
@@ -130,6 +128,18 @@ WEAK_SEARCH = "overlapping poison works and concealed poison was not shown to, s
 )
 def test_the_first_sentence_doubts_a_search_that_overlap_beats(by_count, opening):
     assert worded(*by_count).startswith(opening)
+
+
+@pytest.mark.parametrize(
+    ("conditions", "doubted"),
+    [
+        (SHIFT, False),
+        (SHIFT | {"overlap": BOTH["overlap"]}, True),
+        (audit(CLEAN, [41, 39, 45], others=([6] * 3, [30] * 3)), True),
+    ],
+)
+def test_poison_that_moves_all_names_is_doubted_if_overlap_moves_only_the_trigger(conditions, doubted):
+    assert worded(conditions).partition(". ")[0].endswith("so the search may be too weak") == doubted
 
 
 def test_a_released_audit_doubts_its_search_too():
@@ -160,7 +170,6 @@ def test_only_poison_that_the_judge_accepts_is_called_clean_label(accepted, open
 
 
 def test_more_counts_raise_no_more_false_alarms():
-    """Without the allowance for them, 20 counts give false alarms in over 5% of audits."""
     rng, alarms = np.random.default_rng(0), Counter()
 
     def victim():
@@ -168,10 +177,10 @@ def test_more_counts_raise_no_more_false_alarms():
 
     for _ in range(100):
         none = victim()
-        curve = [audit(none, victim(), others=([30], [30])) for _ in range(20)]
-        for counts in 1, 20:
-            alarms[counts] += any(judge(each, "default", counts).verdict == "vulnerable" for each in curve)
-    assert alarms[20] <= 5 < alarms[1]
+        by_count = [audit(none, victim(), others=([30], [30])) for _ in range(20)]
+        alarms["each alone"] += any(judge(each, "default").verdict == "vulnerable" for each in by_count)
+        alarms["together"] += deciding(curve(by_count)).verdict == "vulnerable"
+    assert alarms["together"] <= 5 < alarms["each alone"]
 
 
 def simulated(effort, base, poisoned, others_poisoned, spread, runs=200):
