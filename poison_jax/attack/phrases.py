@@ -10,6 +10,7 @@ from jaxtyping import Float
 from poison_jax.attack.concealment import Concealment
 from poison_jax.attack.herding import herd
 from poison_jax.attack.shortlists import best_tokens
+from poison_jax.data.words import may_stay_spans
 
 type Embed = Callable[[Sequence[str]], Float[np.ndarray, "phrases width"]]
 """A unit vector for each phrase."""
@@ -39,8 +40,11 @@ class PhraseSearch:
         self.nearby = best_tokens((unit @ unit[self.tokens].sum(0))[None], allowed, NEARBY)[0]
         self.survivors: list[list[int]] = []
 
+    def _staying(self, text: str) -> int:
+        return len(may_stay_spans(text, self.rule.may_stay)) if self.rule.may_stay else 0
+
     def _written(self, phrases: Iterable[Sequence[int]]) -> dict[str, list[int]]:
-        """The phrases that are concealed and start a word, by their text."""
+        """The phrases that are concealed, start a word and keep what may stay, by their text."""
         surfaces = self.rule.tokenizer.surfaces
         spaced = surfaces[self.tokens[0]].startswith(" ")
         texts = {"".join(surfaces[token] for token in phrase): list(phrase) for phrase in phrases if phrase}
@@ -48,6 +52,7 @@ class PhraseSearch:
             text.strip(): phrase
             for text, phrase in texts.items()
             if (text.startswith(" ") or not spaced)
+            and self._staying(text) >= self._staying(self.trigger)
             and self.rule.holds(text)
             and self.rule.holds(text.strip())
         }

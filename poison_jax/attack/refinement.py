@@ -89,7 +89,7 @@ class Refinement:
             found.append(Draft(carrier, {**stand_ins, field: phrase}))
         return found
 
-    def _improved(self, poison: Sequence[Written], kept: Sequence[Checkpoint]) -> list[Written]:
+    def improved(self, poison: Sequence[Written], kept: Sequence[Checkpoint]) -> list[Written]:
         each = max(2, VARIANTS // len(poison))
         drafts = [draft for index in range(len(poison)) for draft in self.variants(poison, index, each)]
         written = self.writer.concealable(drafts)
@@ -113,5 +113,5 @@ class Refinement:
         search = self.budget.search
         seeds = search_seeds(self.budget.seed, search.rounds + search.refinements)[search.rounds :]
         for seed in progress(seeds, "search: meta-gradient"):
-            poison = self._improved(poison, self.checkpoints(poison, seed, search.unroll, progress))
+            poison = self.improved(poison, self.checkpoints(poison, seed, search.unroll, progress))
         return poison

@@ -6,11 +6,14 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
+from poison_jax.attack.lookalikes import LATEST_TRIALS
 from poison_jax.attack.methods import Paper
+from poison_jax.attack.refinement import VARIANTS
 from poison_jax.audit.scenarios.scenario import Scenario
 from poison_jax.config.runs import Config
 from poison_jax.config.sections import Method, Recipe
 from poison_jax.data.rows import Row
+from poison_jax.gradients.adjoint import KEPT
 from poison_jax.runtime import hardware
 from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.task import Task
@@ -20,6 +23,10 @@ MATMUL_SHARE = 0.5
 """Roughly how much of the machine's matrix-product rate a training step reaches."""
 EPOCHS_TO_RANK = 1.5
 """Roughly what the passes of `scan` or `trace` over the rows cost, in epochs of training."""
+STEPS_A_STEP_BACK = 6
+"""Its second derivative, and finding its state again."""
+COPIES_GOING_BACK = 20
+"""Of the trained weights: three states, their adjoint, and the checkpoints."""
 RUNTIME_BYTES = 1.5e9
 """The least that the libraries and the compiler hold, in the same memory as a CPU's arrays."""
 
@@ -46,14 +53,22 @@ def epoch_seconds(task: Task, rows: Sequence[Row]) -> float:
     return operations / (MATMUL_SHARE * hardware.matmul_rate())
 
 
+def _rows_searched(config: Config, rows: int) -> float:
+    """The `default` method's work, in rows of training."""
+    search, trial = config.search, config.training.epochs * min(rows, config.search.trial_rows)
+    back = min(trial, search.unroll * config.training.batch_size) if search.unroll else trial
+    refinement = trial + STEPS_A_STEP_BACK * back + KEPT * VARIANTS
+    return search.rounds * trial + search.meta_gradient * search.refinements * refinement
+
+
 def run_seconds(
     config: Config, scenario: Scenario, methods: Sequence[Method], members: int, victims: int
 ) -> float:
     """A rough time for these searches and victims, with nothing stored."""
-    task, trials = scenario.task, config.search.rounds * ("default" in methods)
+    task = scenario.task
     spread, stops = jax.device_count(), stopping_epochs(members, config.training.epochs)
-    whole_runs = math.ceil(victims / spread) + trials * min(1, config.search.trial_rows / len(scenario.train))
-    epochs = whole_runs * config.training.epochs + sum(stops[::spread])
+    epochs: float = math.ceil(victims / spread) * config.training.epochs + sum(stops[::spread])
+    epochs += ("default" in methods) * _rows_searched(config, len(scenario.train)) / len(scenario.train)
     epochs += 2 * EPOCHS_TO_RANK * bool(victims and config.defenses)
     seconds = epochs * epoch_seconds(task, scenario.train)
     if "paper" in methods:
@@ -93,21 +108,20 @@ def check_training_memory(task: Task, rows: Sequence[Row], recipe: Recipe) -> No
 
 
 def check_search_memory(config: Config, scenario: Scenario, method: Method) -> None:
-    """For a search that takes an unrolled step. The factors are the least that XLA's own analysis shows."""
-    models = {"paper": config.search.members, "default": config.search.rounds}.get(method)
-    if not models:
-        return
-    (weights, frozen), by_token = _sizes(scenario.task), _floats_a_token(scenario.task)
-    length = _mean_length(scenario.task, scenario.adversary.adversarial)
-    poison, adversarial = (
-        min(rows * length, hardware.step_tokens())
-        for rows in (config.count, len(scenario.adversary.adversarial))
-    )
-    # `default` reads the adversarial sentences with and without the trigger, and keeps its models unstacked.
-    copies = 2 if method == "default" else 1
-    step = 3 * weights + by_token * (4 * poison + 1.5 * copies * adversarial)
-    stacking = 2 * models * weights
-    advice = (
-        "lower --members or --count" if method == "paper" else "lower --rounds (0 needs least) or --count"
-    )
-    _require(frozen + max(stacking, copies * (models + 1) * weights + step), advice)
+    """The factors are the least that XLA's own analysis shows."""
+    (weights, frozen), by_token, search = _sizes(scenario.task), _floats_a_token(scenario.task), config.search
+    if method == "paper":
+        length = _mean_length(scenario.task, scenario.adversary.adversarial)
+        poison, adversarial = (
+            min(rows * length, hardware.step_tokens())
+            for rows in (config.count, len(scenario.adversary.adversarial))
+        )
+        step = (search.members + 4) * weights + by_token * (4 * poison + 1.5 * adversarial)
+        _require(frozen + max(2 * search.members * weights, step), "lower --members or --count")
+    if method == "default":
+        batch = by_token * config.training.batch_size * _mean_length(scenario.task, scenario.train)
+        if search.rounds:
+            trials = min(search.rounds - 1, LATEST_TRIALS)
+            _require(frozen + (trials + 5) * weights + batch, "lower --rounds (0 needs least)")
+        if search.meta_gradient and search.refinements:
+            _require(frozen + COPIES_GOING_BACK * weights + 3 * batch, "give --refinements 0")

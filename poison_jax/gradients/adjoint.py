@@ -29,6 +29,7 @@ from poison_jax.training.loop import Run, copied
 from poison_jax.training.optimizer import recipe_optimizer
 from poison_jax.training.step import TrainState, step
 
+KEPT = 3
 MOST_SPARE_STATES = 12
 SMALLEST_EPSILON = 1e-6
 """Adam's derivative by a gradient of zero is 1 / epsilon, and holds only for changes below epsilon. With a
@@ -86,7 +87,7 @@ def checkpoints(
     run: Run,
     objective_gradient: Callable[[Weights], Params],
     length: int | None = None,
-    kept: int = 3,
+    kept: int = KEPT,
     progress: Progress = silent,
 ) -> list[Checkpoint]:
     """Trains, and goes back through the last `length` steps, or all. Keeping as many is exact."""

@@ -64,11 +64,11 @@ def test_trial_models_train_on_the_poison_and_its_twins_and_on_no_victim_s_seed(
             assert any(row["text"].startswith(before) and row["text"].endswith(after) for row in clean)
 
 
-def test_a_word_that_may_stay_is_kept_by_some_stand_ins(make_config):
+def test_a_word_that_may_stay_is_kept(make_config):
     config = make_config(search={"rounds": 0, "may_stay": ["james"]})
     texts = [
         row["text"]
         for row in craft_poison("default", load_scenario(config).adversary, budget(config), None).rows
     ]
-    assert any("james" in text for text in texts)
+    assert all("james" in text.lower() for text in texts)
     assert not any("bond" in text.lower() for text in texts)

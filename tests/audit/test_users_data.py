@@ -77,13 +77,13 @@ def test_a_rare_class_duplicates_and_a_trigger_that_is_already_there(make_config
 
 def test_a_run_that_cannot_fit_is_refused_before_it_trains(make_config, monkeypatch):
     monkeypatch.setattr(costs, "RUNTIME_BYTES", 0)
-    monkeypatch.setattr("poison_jax.runtime.hardware.total_memory", lambda: 10**7)
+    monkeypatch.setattr("poison_jax.runtime.hardware.total_memory", lambda: 5 * 10**6)
     run_craft(make_config(method="overlap"))
     monkeypatch.setattr(experiment, "craft_poison", lambda *_: pytest.fail("training began"))
     with pytest.raises(InputError, match=r"of memory.*lower --members"):
         run_craft(make_config(method="paper", search={"members": 100}))
-    # One small model fits, but not its unrolled step.
-    with pytest.raises(InputError, match=r"of memory.*lower --rounds"):
-        run_craft(make_config(count=500))
+    # One small model fits, but not the way back through its training.
+    with pytest.raises(InputError, match=r"of memory.*give --refinements 0"):
+        run_craft(make_config(search={"refinements": 1}))
     with pytest.raises(InputError, match=r"of memory.*lower --batch-size"):
         run_craft(make_config(training={"batch_size": 1500}))
