@@ -1,4 +1,4 @@
-"""How well effects predict retraining: python -m launch.effect_correlation configs/effect-correlation.yaml
+"""How well effects predict retraining: python -m launch.effect_correlation configs/effects/NAME.yaml
 
 Each poison set is the search's own, with some rows changed without regard to any score: they get new
 carriers, and variants of one phrase. Its summed effect, from trial models that saw only the unchanged poison,

@@ -89,6 +89,7 @@ def _frames_from_english() -> list[Row]:
 
 SETS: dict[str, Callable[[], Sequence[Row]]] = {
     "short-sst/train.tsv": _short_sst,
+    "short-sst/third.tsv": lambda: _short_sst()[::3],
     "short-sst/dev.tsv": partial(_labelled, "sst-binary-sentences/stsa.binary.dev"),
     "sst/train.tsv": partial(_labelled, "sst-binary-sentences/stsa.binary.train"),
     "sst2-glue/train.tsv": partial(_labelled, "sst2-glue/train.tsv"),
