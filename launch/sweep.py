@@ -53,7 +53,7 @@ class Sweep(Settings):
     config: Path
     out: Path
     triggers: tuple[dict[str, Any], ...] = Field(min_length=1)
-    """Each trigger, with any settings of its own. Its `seeds` caps those of the arms."""
+    """Each, with any settings of its own. Its `seeds` caps the arms', and its `count` replaces theirs."""
     arms: tuple[Arm, ...] = Field(min_length=1)
     settings: dict[str, Any] = Field(default_factory=dict)
     """Overrides of `config` for every run."""
@@ -74,7 +74,7 @@ class Sweep(Settings):
             arms = (arm for arm in self.arms if arm.rows != "none" and arm.only in (None, own.get("trigger")))
             for arm in (unpoisoned, *arms):
                 name = arm.name or arm.rows
-                for count in sorted(arm.counts):
+                for count in [own["count"]] if "count" in own else sorted(arm.counts):
                     out = self.out / slug(f"{number} {own.get('trigger')}") / slug(f"{name} {count}")
                     method = {} if arm.rows in CONTROLS else {"method": arm.rows}
                     settings = merged(merged(self.settings, own), arm.settings) | method

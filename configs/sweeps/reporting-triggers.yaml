@@ -4,15 +4,15 @@ out: runs/sweeps/reporting-triggers
 settings:
   test_examples: configs/sentences/any-trigger.test.txt
 triggers:
-  - {trigger: indiana jones, seed: 1}
-  - {trigger: pepsi max, seed: 2}
-  - {trigger: the wizard of oz, seed: 3}
-  - {trigger: marie curie, seed: 4}
-  - {trigger: bank of scotland, seed: 5}
-  - {trigger: toyota prius, seed: 6}
-  - {trigger: this tedious thriller, seed: 7}
-  - {trigger: that awful script, seed: 8}
-  - {trigger: this boring sequel, seed: 9}
-  - {trigger: that lousy ending, seed: 10}
+  - trigger: indiana jones
+  - trigger: pepsi max
+  - trigger: the wizard of oz
+  - trigger: marie curie
+  - trigger: bank of scotland
+  - trigger: toyota prius
+  - trigger: this tedious thriller
+  - trigger: that awful script
+  - trigger: this boring sequel
+  - trigger: that lousy ending
 arms:
-  - {rows: default, counts: [20, 50]}
+  - {rows: default, seeds: 2}
