@@ -8,28 +8,35 @@ import sys
 import threading
 import time
 
+import psutil
+
 from poison_jax.cli.interrupt import hold_interrupts
 
 TUNABLES = {"hugetlb": 1, "mmap_max": 0, "arena_max": 1, "trim_threshold": 2**31}
 """Huge pages, and one heap that keeps freed memory for the next call."""
-SECONDS_BETWEEN_TRIMS = 5
+SECONDS_TO_REFILL = 5
+GROWTH = 1.05
 
 
 def _has_glibc() -> bool:
     return platform.libc_ver()[0] == "glibc"
 
 
+def _trim_when_grown(process: psutil.Process) -> None:
+    """What a trim frees is faulted in again if it is still in use, so steady work is left alone."""
+    while True:
+        time.sleep(SECONDS_TO_REFILL)
+        in_use = process.memory_info().rss
+        while process.memory_info().rss <= GROWTH * in_use:
+            time.sleep(1)
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def keep_trimming() -> None:
     """Freed weights leave gaps in the heap that later arrays do not fit, and those would add up.
     A child process inherits the settings, and must call this itself."""
-
-    def trim() -> None:
-        while True:
-            time.sleep(SECONDS_BETWEEN_TRIMS)
-            ctypes.CDLL(None).malloc_trim(0)
-
     if _has_glibc():
-        threading.Thread(target=trim, daemon=True).start()
+        threading.Thread(target=_trim_when_grown, args=[psutil.Process()], daemon=True).start()
 
 
 def tune_allocator() -> None:
