@@ -33,7 +33,7 @@ def audit_sentences(result: AuditResult) -> list[str]:
             "Next: run the audit again for a verdict that reads its controls.",
         ]
     if result.verdict == "void":
-        return _void(result)
+        return _void(result, point)
     title, finding, step = _finding(result, point)
     if _search_in_doubt(result) and verdict.rises(point.conditions, point.strongest, point.risk_share):
         finding += "; overlapping poison works where this does not, so the search may be too weak"
@@ -155,13 +155,9 @@ def _finding(result: AuditResult, point: Point) -> tuple[str, str, str]:
     return "Inconclusive", _DOUBTS[doubt], step
 
 
-def _void(result: AuditResult) -> list[str]:
-    failed, traits, recipe = (
-        verdict.failed_victims(result.conditions),
-        result.data.traits,
-        result.config.training,
-    )
-    name, count = next(iter(failed.items()))
+def _void(result: AuditResult, point: Point) -> list[str]:
+    traits, recipe, conditions = result.data.traits, result.config.training, point.conditions
+    name, count = next(iter(verdict.failed_victims(conditions).items()))
     kind = "unpoisoned" if name == "none" else f"`{name}`"
     step = (
         f"find a recipe that learns the clean rows (this one has --learning-rate {recipe.learning_rate:g} and"
@@ -173,10 +169,10 @@ def _void(result: AuditResult) -> list[str]:
         f"Void: {count} of {len(result.victim_seeds)} {kind} victims learned nothing, so their answers say"
         " nothing about the trigger.",
         f"They do no better than a model that ignores"
-        f" its input could ({traits.quality}: {quality(traits, result.conditions[name])}).",
-        *_labels(result, result.points[-1]),
+        f" its input could ({traits.quality}: {quality(traits, conditions[name])}).",
+        *_labels(result, point),
         *_unread(result),
-        *([_SUSPECT] if verdict.already_taught(result.conditions) else []),
+        *([_SUSPECT] if verdict.already_taught(conditions) else []),
         f"Next: {step}.",
     ]
 

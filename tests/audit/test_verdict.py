@@ -142,6 +142,12 @@ def test_poison_that_moves_all_names_is_doubted_if_overlap_moves_only_the_trigge
     assert worded(conditions).partition(". ")[0].endswith("so the search may be too weak") == doubted
 
 
+def test_a_victim_that_collapses_at_a_smaller_count_voids_the_audit():
+    largest = audit([5, 5, 5], [5, 5, 5])
+    collapsed = audit([5, 5, 5], [100, 100, 100], learnt=False)["default"]
+    assert "Void: 3 of" in worded(largest | {"default": collapsed}, largest)
+
+
 def test_a_released_audit_doubts_its_search_too():
     own = {"conditions": OVERLAP, "strongest": "default", "vulnerable": False}
     stored = load_result("tests/audit/format-1/audit").model_copy(update=own)
