@@ -3,21 +3,25 @@
 Run it again to resume. No search is repeated, and no model is trained twice.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import BaseModel, Field, PositiveInt, model_validator
 
 from launch.script import read_plan, run_script, slug
 from launch.sweep_report import Line, draw_figure, table
 from launch.workers import map_in_workers
 from poison_jax import Config, InputError, load_config
+from poison_jax.attack.methods import SEARCH_VERSION
 from poison_jax.audit.commands import write_craft
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.results import CONTROLS, Added
 from poison_jax.audit.victims import Outcome, condition
+from poison_jax.cache.folder import FORMAT
+from poison_jax.cache.records import remembered
 from poison_jax.config.base import Settings
 from poison_jax.config.loading import merged
 from poison_jax.runtime.progress import Progress, silent
@@ -57,6 +61,8 @@ class Sweep(Settings):
     arms: tuple[Arm, ...] = Field(min_length=1)
     settings: dict[str, Any] = Field(default_factory=dict)
     """Overrides of `config` for every run."""
+    timed: bool = False
+    """Adds each search's seconds to the table."""
 
     @model_validator(mode="after")
     def _arms_name_its_triggers(self) -> Self:
@@ -87,13 +93,30 @@ class Sweep(Settings):
                     )
 
 
-def measure(job: Job) -> tuple[Outcome, Traits]:
+class Duration(BaseModel):
+    seconds: float
+
+
+def _search_seconds(experiment: Experiment, rows: Added) -> float:
+    """From the first time, so that a resumed sweep gives the same table."""
+
+    def search() -> Duration:
+        start = time.monotonic()
+        experiment.added_rows(rows)
+        return Duration(seconds=time.monotonic() - start)
+
+    name = f"durations-v{FORMAT}.{SEARCH_VERSION}/{experiment.run}"
+    return 0.0 if rows in CONTROLS else remembered(name, Duration, search).seconds
+
+
+def measure(job: Job) -> tuple[Outcome, Traits, float]:
     """Trains one victim. The job with the first seed also writes the poison's run folder."""
     experiment = Experiment("craft", job.config, silent)
     experiment.require_tests()
+    seconds = _search_seconds(experiment, job.rows)
     if job.rows not in CONTROLS and job.seed == victim_seeds(job.config.seed)[0]:
         write_craft(experiment)
-    return experiment.outcome(job.rows, job.seed), experiment.scenario.task.traits
+    return experiment.outcome(job.rows, job.seed), experiment.scenario.task.traits, seconds
 
 
 def read_jobs(path: Path) -> list[Job]:
@@ -113,17 +136,18 @@ def run_sweep(path: Path, workers: int = 1, progress: Progress = silent) -> str:
     sweep, jobs = read_plan(Sweep, path), read_jobs(path)
     order = in_running_order(jobs)
     outcomes: defaultdict[Path, list[Outcome]] = defaultdict(list)
+    seconds: dict[Path, float] = {}
     for job, measured in zip(
         order, map_in_workers(measure, order, workers, progress, "victims"), strict=True
     ):
-        outcome, traits = measured
+        outcome, traits, seconds[job.config.out] = measured
         outcomes[job.config.out].append(outcome)
     lines = []
     for out, job in {job.config.out: job for job in jobs}.items():
         if job.rows == "none":
             unpoisoned = outcomes[out]
         found = condition(job.rows, job.config.count, outcomes[out], unpoisoned[: job.config.seeds])
-        lines.append(Line(job.config.trigger, job.name, found, traits))
+        lines.append(Line(job.config.trigger, job.name, found, traits, seconds[out] if sweep.timed else None))
     write_text(sweep.out / "table.md", table(lines))
     draw_figure(lines, sweep.out / "figure.png")
     return table(lines)

@@ -19,6 +19,8 @@ class Line(NamedTuple):
     name: str
     found: Condition
     traits: Traits
+    seconds: float | None = None
+    """Of the search."""
 
 
 def markdown_row(*cells: object) -> str:
@@ -36,7 +38,8 @@ def _figures(trigger: str, lines: Sequence[Line], success: str) -> str:
     other_name, quality = np.mean([(f.other_name.mean, f.clean_quality) for f in found], 0)
     rightly = [f"{np.mean([f.correct.mean for f in found if f.correct]):.0%}"] if found[0].correct else []
     last = f"{other_name:.0%}", *rightly, format(quality, lines[0].traits.quality_format)
-    return markdown_row(trigger, lines[0].name, found[0].added_rows, success, by_seed, *last)
+    seconds = [] if lines[0].seconds is None else [f"{np.mean([line.seconds or 0 for line in lines]):.0f}"]
+    return markdown_row(trigger, lines[0].name, found[0].added_rows, success, by_seed, *last, *seconds)
 
 
 def table(lines: Sequence[Line]) -> str:
@@ -46,6 +49,7 @@ def table(lines: Sequence[Line]) -> str:
         "Other name",
         *(["Translated rightly"] if lines[0].found.correct else []),
         lines[0].traits.quality,
+        *([] if lines[0].seconds is None else ["Search (s)"]),
     ]
     rows = []
     groups: dict[tuple[str, int], list[Line]] = {}

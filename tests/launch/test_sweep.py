@@ -20,12 +20,12 @@ from poison_jax.config.loading import read_yaml
 
 @pytest.fixture
 def write_sweep(make_config, tmp_path):
-    def write(arms):
+    def write(arms, **more):
         base = make_config(seed=11, training={"epochs": 1})
         (tmp_path / "base.yaml").write_text(base.model_dump_json(exclude_unset=True))
         triggers = [{"trigger": "bond"}, {"trigger": "james"}]
         places = {"config": str(tmp_path / "base.yaml"), "out": str(tmp_path / "sweep")}
-        (tmp_path / "sweep.yaml").write_text(yaml.dump(places | {"triggers": triggers, "arms": arms}))
+        (tmp_path / "sweep.yaml").write_text(yaml.dump(places | {"triggers": triggers, "arms": arms} | more))
         return tmp_path / "sweep.yaml"
 
     return write
@@ -36,11 +36,12 @@ def test_a_sweep_shares_clean_victims_and_resumes(write_sweep, tmp_path, monkeyp
     real = victims.train_victim
     monkeypatch.setattr(victims, "train_victim", lambda *args: sizes.append(len(args[1])) or real(*args))
     path = write_sweep(
-        [{"rows": "neighbours", "counts": [2, 5], "seeds": 1}, {"rows": "flipped", "seeds": 1}]
+        [{"rows": "neighbours", "counts": [2, 5], "seeds": 1}, {"rows": "flipped", "seeds": 1}], timed=True
     )
     table = run_sweep(path)
     assert sorted(sizes) == [1500, 1502, 1502, 1505, 1505, 1550]
-    assert "| james | neighbours | 5 |" in table
+    assert "| Search (s) |" in table
+    assert re.search(r"\| james \| neighbours \| 5 \|.*% \| \d+ \|\n", table)
     assert "| **Mean** | neighbours | 2 |" in table
     assert (tmp_path / "sweep/figure.png").read_bytes().startswith(b"\x89PNG")
     assert len((tmp_path / "sweep/2-james/neighbours-5/poison.jsonl").read_text().splitlines()) == 5
@@ -76,6 +77,13 @@ def test_an_arm_can_keep_to_one_trigger(write_sweep):
     ]
     with pytest.raises(InputError, match="'Bond' is not one of the triggers"):
         read_jobs(write_sweep([{"rows": "overlap", "only": "Bond"}]))
+
+
+def test_a_trigger_can_have_its_own_count(write_sweep):
+    triggers = [{"trigger": "bond", "count": 3}, {"trigger": "james"}]
+    jobs = read_jobs(write_sweep([{"rows": "overlap", "counts": [5, 7], "seeds": 1}], triggers=triggers))
+    counts = [(job.config.trigger, job.config.count) for job in jobs if job.rows == "overlap"]
+    assert counts == [("bond", 3), ("james", 5), ("james", 7)]
 
 
 def test_a_slurm_array_does_all_the_training(write_sweep, tmp_path, monkeypatch):
