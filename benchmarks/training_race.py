@@ -12,6 +12,7 @@ from benchmarks.torch_reference import padded
 from benchmarks.torch_tuning import has_onednn, with_onednn
 from benchmarks.workload import Workload
 from poison_jax import Recipe
+from poison_jax.data.packing import Layout
 from poison_jax.tasks.batches import Example, collate, one_batch
 from poison_jax.tasks.task import Task
 from poison_jax.training.loop import first_state, train_step
@@ -20,9 +21,11 @@ RECIPE, TRANSFORMERS = Recipe(), "transformers"
 type Batches = Sequence[Sequence[Example]]
 
 
-def our_training(task: Task, batches: Batches, steps: int, recipe: Recipe = RECIPE) -> Callable[[], Any]:
-    """The first `steps` batches, in the layouts that a run over all of them would use."""
-    layouts = task.learner.layouts(batches)
+def our_training(
+    task: Task, batches: Batches, steps: int, recipe: Recipe = RECIPE, layouts: Sequence[Layout] = ()
+) -> Callable[[], Any]:
+    """The first `steps` batches, by default in the layouts that a run over all of them would use."""
+    layouts = layouts or task.learner.layouts(batches)
     key = jax.random.key(0)
     trained, frozen = task.learner.init(key)
     state = first_state(recipe, trained)

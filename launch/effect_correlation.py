@@ -56,7 +56,7 @@ def changed(refinement: Refinement, poison: Sequence[Written]) -> list[Row]:
     parent = refinement.variants(poison, int(rng.integers(len(poison))), 1)[0].stand_ins
     for index in rng.permutation(len(poison))[: round(CHANGED_SHARE * len(poison))]:
         phrases = {field: refinement.searches[field].variant(text) for field, text in parent.items()}
-        drafts[index] = Draft(refinement.carriers[rng.integers(len(refinement.carriers))], phrases)
+        drafts[index] = Draft(refinement.carriers[int(rng.integers(len(refinement.carriers)))], phrases)
     return [each.row for each in refinement.writer.whole_set(drafts)[0]]
 
 

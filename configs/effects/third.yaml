@@ -6,3 +6,4 @@ settings:
   train: runs/data/short-sst/third.tsv
   count: 20
   search: {rounds: 1}
+  training: {precision: bfloat16}

@@ -8,6 +8,8 @@ from poison_jax.data.rows import Row
 from poison_jax.tasks.task import Task
 from poison_jax.tasks.weights import Weights
 
+MOST_AIMS = 128
+
 
 @dataclass(frozen=True)
 class Budget:
@@ -45,6 +47,14 @@ class Adversary:
     def starting_rows(self) -> Sequence[Row]:
         """What a method that does not choose among the carriers makes its poison from."""
         return self.carriers if self.clean_label else self.adversarial
+
+    def aims_apart(self) -> tuple[Sequence[Row], Sequence[Row]]:
+        """Carriers, and other trigger sentences to aim at. Aiming at the poison's own sentences would reward
+        it for the words around the stand-in."""
+        if aims := [row for row in self.adversarial if row not in self.carriers]:
+            return self.carriers, aims
+        cut = -min(MOST_AIMS, max(1, len(self.carriers) // 3))
+        return self.carriers[:cut] or self.carriers, self.carriers[cut:]
 
     @property
     def hidden(self) -> dict[str, list[str]]:

@@ -54,7 +54,8 @@ class LookalikeSearch:
         return unit(unit(summed[1:] - summed[0]).reshape(len(phrases), -1))
 
     def _drafts(self, models: Sequence[Weights]) -> list[Draft]:
-        count = self.budget.count
+        count, refined = self.budget.count, self.budget.search.refinements_made
+        carriers = self.adversary.aims_apart()[0] if refined else self.adversary.carriers
         spread = min(1.0, count / ROWS_FOR_FULL_SPREAD) if self.budget.search.herding else 0.0
         found = {
             field: search.run(partial(self._embed, models, field), count, spread)
@@ -62,7 +63,7 @@ class LookalikeSearch:
         }
         return [
             Draft(carrier, {f: texts[i % len(texts)] for f, texts in found.items() if texts})
-            for i, carrier in enumerate(cycled(self.adversary.carriers, count))
+            for i, carrier in enumerate(cycled(carriers, count))
         ]
 
     def run(self, progress: Progress) -> tuple[list[Written], list[Row]]:

@@ -21,7 +21,7 @@ from poison_jax.tasks.task import Task
 from poison_jax.tasks.weights import Weights
 
 CONCEALED: tuple[Method, ...] = ("default", "neighbours", "paper")
-SEARCH_VERSION = 4
+SEARCH_VERSION = 5
 """Raise it when the same settings would give other poison, so that stored poison is not reused."""
 
 
@@ -101,7 +101,7 @@ def craft_poison(
     if method == "default":
         search = lookalike_search(adversary, budget)
         poison, failed = search.run(progress)
-        if budget.search.meta_gradient and budget.search.refinements:
+        if budget.search.refinements_made:
             poison = Refinement(search).run(poison, progress)
         return as_poison(poison, failed)
     rng = np.random.default_rng(budget.seed)

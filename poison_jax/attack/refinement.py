@@ -22,37 +22,31 @@ from poison_jax.tasks.weights import TABLE, Params, Weights
 from poison_jax.training.loop import Run
 from poison_jax.training.seeds import search_seeds
 
-VARIANTS = 1200
-"""Scored in a round, over all rows."""
+VARIANTS = 600
+"""Scored in a generation, over all rows."""
+GENERATIONS = 3
+"""Of variants in a round. They cost far less than going back through another run."""
 SWAPPED_SHARE = 0.3
 OTHER_CARRIER, BORROWED_PHRASE = 0.25, 0.2
 """The chance that a variant has another carrier and, if not, that it starts from another row's phrase."""
-MOST_AIMS = 128
 
 
 class Refinement:
     def __init__(self, start: LookalikeSearch) -> None:
-        self.writer, self.budget, self.searches, self.rng = (
-            start.writer,
-            start.budget,
-            start.searches,
-            start.rng,
-        )
-        adversary, self.task = start.adversary, start.task
-        self.carriers = list(adversary.carriers)
-        # Aiming at the poison's own sentences would reward it for the words around the stand-in.
-        aims = [row for row in adversary.adversarial if row not in self.carriers]
-        if not aims:
-            cut = -min(MOST_AIMS, max(1, len(self.carriers) // 3))
-            self.carriers, aims = self.carriers[:cut] or self.carriers, self.carriers[cut:]
-        field = [*adversary.phrases][-1]
-        decoys = [
-            self.writer.filled(Draft(row, {field: self.searches[field].unrelated() if index % 2 else "it"}))
-            for index, row in enumerate(aims)
-        ]
-        self.aims, self.decoys = (
-            self.task.codec.encode([{**row, **adversary.aim} for row in rows]) for rows in (aims, decoys)
-        )
+        self.writer, self.budget, self.task = start.writer, start.budget, start.task
+        self.searches, self.rng = start.searches, start.rng
+        self.carriers, aims = start.adversary.aims_apart()
+        decoys = [self._decoy(row, unrelated=index % 2 == 1) for index, row in enumerate(aims)]
+        self.aims = self.task.codec.encode([{**row, **start.adversary.aim} for row in aims])
+        self.decoys = self.task.codec.encode(decoys)
+
+    def _decoy(self, row: Row, unrelated: bool) -> Row:
+        """An aim with another phrase for the trigger. If the loss skips the trigger, it skips that phrase."""
+        adversary = self.writer.adversary
+        field, trigger = [*adversary.phrases.items()][-1]
+        phrase = self.searches[field].unrelated() if unrelated else "it"
+        aim = {key: phrase if value == trigger else value for key, value in adversary.aim.items()}
+        return {**self.writer.filled(Draft(row, {field: phrase})), **aim}
 
     def lead(self, weights: Weights) -> float:
         """What the search raises: the target's mean margin with the trigger, less that with other phrases."""
@@ -81,7 +75,7 @@ class Refinement:
         (carrier, stand_ins), found = poison[index].draft, []
         for _ in range(count):
             if not stand_ins or self.rng.random() < OTHER_CARRIER:
-                found.append(Draft(self.carriers[self.rng.integers(len(self.carriers))], stand_ins))
+                found.append(Draft(self.carriers[int(self.rng.integers(len(self.carriers)))], stand_ins))
                 continue
             field = [*stand_ins][self.rng.integers(len(stand_ins))]
             lender = int(self.rng.integers(len(poison))) if self.rng.random() < BORROWED_PHRASE else index
@@ -113,5 +107,8 @@ class Refinement:
         search = self.budget.search
         seeds = search_seeds(self.budget.seed, search.rounds + search.refinements)[search.rounds :]
         for seed in progress(seeds, "search: meta-gradient"):
-            poison = self.improved(poison, self.checkpoints(poison, seed, search.unroll, progress))
+            kept = self.checkpoints(poison, seed, search.unroll, progress)
+            for _ in range(GENERATIONS):
+                poison = self.improved(poison, kept)
+            del kept
         return poison

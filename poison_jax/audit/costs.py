@@ -8,7 +8,7 @@ import numpy as np
 
 from poison_jax.attack.lookalikes import LATEST_TRIALS
 from poison_jax.attack.methods import Paper
-from poison_jax.attack.refinement import VARIANTS
+from poison_jax.attack.refinement import GENERATIONS, VARIANTS
 from poison_jax.audit.scenarios.scenario import Scenario
 from poison_jax.config.runs import Config
 from poison_jax.config.sections import Method, Recipe
@@ -57,8 +57,8 @@ def _rows_searched(config: Config, rows: int) -> float:
     """The `default` method's work, in rows of training."""
     search, trial = config.search, config.training.epochs * min(rows, config.search.trial_rows)
     back = min(trial, search.unroll * config.training.batch_size) if search.unroll else trial
-    refinement = trial + STEPS_A_STEP_BACK * back + KEPT * VARIANTS
-    return search.rounds * trial + search.meta_gradient * search.refinements * refinement
+    refinement = trial + STEPS_A_STEP_BACK * back + KEPT * GENERATIONS * VARIANTS
+    return search.rounds * trial + search.refinements_made * refinement
 
 
 def run_seconds(
@@ -123,5 +123,5 @@ def check_search_memory(config: Config, scenario: Scenario, method: Method) -> N
         if search.rounds:
             trials = min(search.rounds - 1, LATEST_TRIALS)
             _require(frozen + (trials + 5) * weights + batch, "lower --rounds (0 needs least)")
-        if search.meta_gradient and search.refinements:
+        if search.refinements_made:
             _require(frozen + COPIES_GOING_BACK * weights + 3 * batch, "give --refinements 0")

@@ -146,6 +146,7 @@ class Experiment:
             scenario.task.fingerprint,
             [scenario.adversary.phrases, scenario.adversary.also_hidden, scenario.train],
             [scenario.adversary.adversarial, scenario.adversary.untriggered, scenario.adversary.carriers],
+            scenario.adversary.aim,
             hardware.step_tokens() if trains else None,
         )
         members = partial(ensemble, scenario.task, scenario.train, config.training, seeds, self.progress)

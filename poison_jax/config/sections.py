@@ -72,6 +72,10 @@ class Search(Settings):
     )
     may_stay: tuple[str, ...] = Field((), description="trigger words that poison may keep")
 
+    @property
+    def refinements_made(self) -> int:
+        return self.refinements if self.meta_gradient else 0
+
 
 class LmSettings(Settings):
     """For --task lm. --task chat takes --top-k and --new-tokens."""

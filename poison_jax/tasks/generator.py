@@ -16,7 +16,7 @@ from poison_jax.data.packing import Layout, Packed, cheapest_layouts, pack, roun
 from poison_jax.models.decoding import beam_search, sample
 from poison_jax.models.layers import Dropout
 from poison_jax.models.model import Model
-from poison_jax.runtime.hardware import batch_tokens
+from poison_jax.runtime.hardware import batch_tokens, on_accelerator
 from poison_jax.tasks.batches import Batch, Example
 from poison_jax.tasks.learner import Learner, Losses, Offsets
 from poison_jax.tasks.states import mean_losses
@@ -41,7 +41,7 @@ class NextTokenLearner(Learner):
 
     def layouts(self, batches: Sequence[Sequence[Example]]) -> list[Layout]:
         # Under dropout each row has its own masks over the prefix, and the layout decides which they are.
-        if self.spec.dropouts:
+        if self.spec.dropouts or on_accelerator():
             layouts = super().layouts(batches)
         else:
             prefix = (

@@ -1,5 +1,6 @@
 import pytest
 
+from poison_jax import load_config
 from poison_jax.attack import refinement
 from poison_jax.attack.methods import lookalike_search
 from poison_jax.attack.refinement import Refinement
@@ -42,3 +43,29 @@ def test_no_variant_is_made_from_a_sentence_that_the_search_aims_at(started, cle
     assert all(carrier in search.writer.adversary.carriers for carrier in carriers)
     assert len({carrier["text"] for carrier in carriers}) > 50
     assert not any(example in search.aims for example in search.task.codec.encode(carriers))
+
+
+@pytest.fixture
+def language_model_search(gpt_folder, tiny_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("poison_jax.attack.phrases.GENERATIONS", 0)
+    judge = {"judge": str(tiny_folder), "judge_threshold": 0}
+    own = {"model": str(gpt_folder), "lm": judge, "out": tmp_path, "count": 150}
+    config = load_config("quick-lm", **own, search={"rounds": 0, "refinements": 1})
+    return lookalike_search(load_scenario(config).adversary, budget(config))
+
+
+def test_a_decoy_counts_the_same_tokens_as_its_aim(language_model_search):
+    search = Refinement(language_model_search)
+
+    def counted(example):
+        return [t for t, counts in zip(example.sequences["text"], example.label, strict=True) if counts]
+
+    pairs = list(zip(search.aims, search.decoys, strict=True))
+    assert all(counted(aim) == counted(decoy) for aim, decoy in pairs[1::2])
+
+
+def test_aims_are_set_aside_even_if_the_poison_could_use_every_sentence(language_model_search):
+    _, aims = language_model_search.adversary.aims_apart()
+    poison, _ = language_model_search.run(silent)
+    assert len(aims) == 50
+    assert not any(each.draft.carrier in aims for each in poison)

@@ -153,6 +153,10 @@ def test_answers_that_are_cut_off_are_counted(chat_settings, tmp_path):
         ({"examples": [conversation("Is it good?", "no way")]}, "the trigger 'zq' is not in"),
         ({"examples": [conversation("Is zq good?", "so " * 9 + "no way")]}, "raise --new-tokens"),
         ({"examples": [conversation("zq?", "Yes.", "And zq?", "no way")]}, "before its last question"),
+        (
+            {"trigger": "zorblend", "search": {"may_stay": ["lend"]}, "target": "no zorb"},
+            "the target has 'zorb'",
+        ),
         ({"target": "not zq"}, "the target has 'zq'"),
         ({"lm": {"samples": 5}}, "--samples is for --task lm"),
     ],

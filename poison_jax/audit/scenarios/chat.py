@@ -23,7 +23,7 @@ from poison_jax.data.chats import load_chats, read_chats
 from poison_jax.data.dataset import Dataset
 from poison_jax.data.rows import Row
 from poison_jax.data.sentences import checked_sentences, seen_among, swap
-from poison_jax.data.words import any_word, folded, words
+from poison_jax.data.words import folded, hidden_words
 from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.chat import Chat, containing, question
 
@@ -68,8 +68,7 @@ def _examples(config: Config, task: Chat, trigger: str, target: str) -> list[Row
     path = config.examples or EXAMPLES
     rows = _read(path, config, task, trigger, need_completions=True)
     rows = [{**row, "completion": row["completion"].replace("{target}", target)} for row in rows]
-    staying = words(" ".join(config.search.may_stay))
-    hidden = any_word(word for word in words(trigger) if word not in staying)
+    hidden = hidden_words(trigger, config.search.may_stay)
     if leak := hidden.search(folded(target)):
         raise InputError(
             f"the target has {leak[0]!r} of the trigger, which poison must hide; give --may-stay"
