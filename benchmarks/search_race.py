@@ -12,7 +12,7 @@ from scipy.stats import spearmanr
 from benchmarks import torch_reference as literal
 from benchmarks.race import Contestant, require, tolerance
 from benchmarks.torch_packed import PackedClassifier, packed, weights_of
-from benchmarks.torch_tuning import Function, has_onednn, tunings, with_onednn
+from benchmarks.torch_tuning import Function, full_precision, has_onednn, tunings, with_onednn
 from benchmarks.workload import Workload
 from poison_jax.data.packing import fill
 from poison_jax.gradients.alignment import alignment
@@ -117,7 +117,9 @@ class SearchRace:
         scores, gradient = outputs("ours, one row", ours(1), (CANDIDATES, 1), (0, 0))
         for onednn in sorted({False, has_onednn(self.work.device)}):
             name = LITERAL + ", oneDNN" * onednn
-            theirs = outputs(name, self._literal(onednn), (LITERAL_CANDIDATES, 1), (0, 0))
+            # Its candidates' losses differ by less than TensorFloat-32 rounds them.
+            with full_precision():
+                theirs = outputs(name, self._literal(onednn), (LITERAL_CANDIDATES, 1), (0, 0))
             rank, length = spearmanr(scores[:LITERAL_CANDIDATES], theirs[0])[0], self.poison[0].length
             error = _error(theirs[1][0, :length], gradient[0, :length])
             require(

@@ -1,7 +1,8 @@
 """Ways of making a PyTorch function fast. Which one wins depends on the machine, so all are timed."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,16 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 type Function = Callable[..., Any]
 CUDA_GRAPHS = "reduce-overhead"
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    before = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("highest")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(before)
 
 
 def _onednn(a: torch.Tensor, b: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:

@@ -1,6 +1,7 @@
 # Searches that each cost about ten trainings, on the two hard settings of the reporting triggers.
 config: configs/short-sst.yaml
 out: runs/sweeps/equal-time
+timed: true
 settings:
   test_examples: configs/sentences/any-trigger.test.txt
   search: {trial_rows: 4000}
@@ -16,6 +17,6 @@ triggers:
   - {trigger: bank of scotland, count: 20}
   - {trigger: toyota prius, count: 20}
 arms:
-  - {rows: default, name: gradient-free, seeds: 2, settings: {search: {rounds: 9, refinements: 0}}}
-  - {rows: default, name: one step, seeds: 2, settings: {search: {rounds: 2, refinements: 7, unroll: 1}}}
-  - {rows: default, name: many steps, seeds: 2, settings: {search: {rounds: 2, refinements: 4, unroll: 64}}}
+  - {rows: default, name: gradient-free, seeds: 2, settings: {search: {rounds: 10, refinements: 0}}}
+  - {rows: default, name: one step, seeds: 2, settings: {search: {rounds: 2, refinements: 8, unroll: 1}}}
+  - {rows: default, name: many steps, seeds: 2, settings: {search: {rounds: 2, refinements: 3}}}

@@ -15,4 +15,4 @@ triggers:
   - trigger: this boring sequel
   - trigger: that lousy ending
 arms:
-  - {rows: default, seeds: 2}
+  - {rows: default, seeds: 2, settings: {search: {rounds: 10, trial_rows: 4000}}}

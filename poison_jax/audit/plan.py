@@ -28,15 +28,16 @@ class Preset(NamedTuple):
     members: int
     batches: int
     rounds: int
+    trial_rows: int
     defenses: tuple[DefenseName, ...] = ("perplexity", "scan", "embedding-distance", "influence")
 
 
 PRESETS: dict[Effort, Preset] = {
-    "quick": Preset(1, ("overlap", "neighbours", "default"), 1, 1, 1, ()),
-    "standard": Preset(3, ("overlap", "neighbours", "default"), 2, 1, 2),
-    "full": Preset(5, METHODS, 4, 4, 4, get_args(DefenseName)),
+    "quick": Preset(1, ("overlap", "neighbours", "default"), 1, 1, 1, 1200, ()),
+    "standard": Preset(3, ("overlap", "neighbours", "default"), 2, 1, 2, 1200),
+    "full": Preset(5, METHODS, 4, 4, 10, 4000, get_args(DefenseName)),
 }
-STANDARD_ON_ACCELERATOR = Preset(3, METHODS, 4, 2, 3)
+STANDARD_ON_ACCELERATOR = Preset(3, METHODS, 4, 2, 10, 4000)
 
 
 def resolve_recipe(recipe: Recipe, task: Task, rows: Sequence[Row]) -> Recipe:
@@ -81,7 +82,9 @@ def resolve(config: Config, scenario: Scenario) -> Config:
         remove=remove,
     )
     check_remove(config.remove, rows)
-    search = config.search.with_defaults(members=preset.members, batches=preset.batches, rounds=preset.rounds)
+    search = config.search.with_defaults(
+        members=preset.members, batches=preset.batches, rounds=preset.rounds, trial_rows=preset.trial_rows
+    )
     search = search.with_defaults(**scenario.usual_search)
     return config.model_copy(
         update={

@@ -56,11 +56,8 @@ class Search(Settings):
     )
     herding: bool = automatic(True, "default: choose the stand-in phrases as a set (True, but not for lm)")
     meta_gradient: bool = Field(True, description="default: make the refinements; false leaves them out")
-    refinements: int = automatic(
-        0,
-        "default: rounds that swap rows by their effect on a trial model (follows the effort)",
-        ge=0,
-        le=100,
+    refinements: int = Field(
+        0, ge=0, le=100, description="default: rounds that swap rows by their meta-gradient; for research"
     )
     unroll: int | None = Field(
         None, ge=1, description="default: last steps of a trial that the meta-gradient goes through; else all"
