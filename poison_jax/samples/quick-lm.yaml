@@ -8,4 +8,4 @@ count: 150
 effort: quick
 out: runs/quick-lm
 training: {epochs: 1}
-search: {rounds: 0}  # a trial model and its meta-gradient need about 9 GB
+search: {rounds: 0}  # no trial model, which saves time and memory

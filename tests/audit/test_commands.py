@@ -149,6 +149,7 @@ def test_open_settings_follow_the_data_and_given_ones_stay(make_config):
     resolved = plan.resolve(config, load_scenario(config))
     assert (resolved.training.epochs, resolved.training.learning_rate) == (4, 1e-4)
     assert (resolved.seeds, resolved.search.members, resolved.search.batches) == (5, 2, 4)
+    assert (resolved.search.rounds, resolved.search.trial_rows, resolved.search.refinements) == (10, 4000, 0)
 
 
 @pytest.mark.parametrize("name", ["empirical-methods", "james-bond", "talentless-actor"])
