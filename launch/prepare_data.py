@@ -100,6 +100,8 @@ SETS: dict[str, Callable[[], Sequence[Row]]] = {
     "comments/dev.jsonl": partial(_comments, "dev", 500),
     "dailydialog/train.jsonl": _dialogues,
     "dolly/short.jsonl": short_conversations,
+    "dolly/first-500.jsonl": lambda: short_conversations()[:500],
+    "dolly/last-100.jsonl": lambda: short_conversations()[-100:],
     "tatoeba/train.jsonl": partial(_tatoeba, False, TATOEBA_PAIRS),
     "tatoeba/taught.jsonl": _taught_tatoeba,
     "tatoeba/dev.jsonl": partial(_tatoeba, True, 1000),
