@@ -16,7 +16,6 @@ from poison_jax.attack.lookalikes import LookalikeSearch
 from poison_jax.data.rows import Row
 from poison_jax.gradients.adjoint import Checkpoint, checkpoints, effect
 from poison_jax.gradients.margins import margin_gradient, margins
-from poison_jax.runtime.devices import agreed
 from poison_jax.runtime.progress import Progress, silent
 from poison_jax.tasks.weights import TABLE, Params, Weights
 from poison_jax.training.loop import Run
@@ -69,7 +68,7 @@ class Refinement:
         ]
 
     def effects(self, kept: Sequence[Checkpoint], rows: Sequence[Row]) -> Float[np.ndarray, " rows"]:
-        return agreed(effect(self.task.learner, kept, self.task.codec.encode(rows)))
+        return effect(self.task.learner, kept, self.task.codec.encode(rows))
 
     def variants(self, poison: Sequence[Written], index: int, count: int) -> list[Draft]:
         (carrier, stand_ins), found = poison[index].draft, []

@@ -20,6 +20,7 @@ from jaxtyping import Float
 from poison_jax.config.sections import Recipe
 from poison_jax.gradients.alignment import alignment
 from poison_jax.gradients.rewind import rewound
+from poison_jax.runtime.devices import agreed
 from poison_jax.runtime.hardware import free_memory
 from poison_jax.runtime.progress import Progress, silent
 from poison_jax.tasks.batches import Batch, Example, map_examples
@@ -116,5 +117,6 @@ def checkpoints(
 def effect(
     learner: Learner, kept: Sequence[Checkpoint], examples: Sequence[Example]
 ) -> Float[np.ndarray, " examples"]:
-    """For rows in the data or not: one JVP at each checkpoint."""
-    return np.sum([map_examples(alignment, learner, examples, *checkpoint) for checkpoint in kept], axis=0)
+    """For rows in the data or not: one JVP at each checkpoint. All hosts get the same values."""
+    each = [map_examples(alignment, learner, examples, *checkpoint) for checkpoint in kept]
+    return agreed(np.sum(each, axis=0))
