@@ -3,7 +3,6 @@
 Run it again to resume. No search is repeated, and no model is trained twice.
 """
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -97,25 +96,20 @@ class Duration(BaseModel):
     seconds: float
 
 
-def _search_seconds(experiment: Experiment, rows: Added) -> float:
-    """From the first time, so that a resumed sweep gives the same table."""
-
-    def search() -> Duration:
-        start = time.monotonic()
-        experiment.added_rows(rows)
-        return Duration(seconds=time.monotonic() - start)
-
-    name = f"durations-v{FORMAT}.{SEARCH_VERSION}/{experiment.run}"
-    return 0.0 if rows in CONTROLS else remembered(name, Duration, search).seconds
+def _craft_seconds(experiment: Experiment) -> float:
+    """Writes the poison's run folder. The time is the first, so that a resumed sweep gives the same table."""
+    taken = Duration(seconds=write_craft(experiment).seconds)
+    return remembered(
+        f"durations-v{FORMAT}.{SEARCH_VERSION}/{experiment.run}", Duration, lambda: taken
+    ).seconds
 
 
 def measure(job: Job) -> tuple[Outcome, Traits, float]:
-    """Trains one victim. The job with the first seed also writes the poison's run folder."""
+    """Trains one victim. The job with the first seed crafts the poison, and also gives that time."""
     experiment = Experiment("craft", job.config, silent)
     experiment.require_tests()
-    seconds = _search_seconds(experiment, job.rows)
-    if job.rows not in CONTROLS and job.seed == victim_seeds(job.config.seed)[0]:
-        write_craft(experiment)
+    crafts = job.rows not in CONTROLS and job.seed == victim_seeds(job.config.seed)[0]
+    seconds = _craft_seconds(experiment) if crafts else 0.0
     return experiment.outcome(job.rows, job.seed), experiment.scenario.task.traits, seconds
 
 
@@ -140,7 +134,8 @@ def run_sweep(path: Path, workers: int = 1, progress: Progress = silent) -> str:
     for job, measured in zip(
         order, map_in_workers(measure, order, workers, progress, "victims"), strict=True
     ):
-        outcome, traits, seconds[job.config.out] = measured
+        outcome, traits, taken = measured
+        seconds.setdefault(job.config.out, taken)
         outcomes[job.config.out].append(outcome)
     lines = []
     for out, job in {job.config.out: job for job in jobs}.items():

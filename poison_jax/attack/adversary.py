@@ -40,6 +40,8 @@ class Adversary:
     also_hidden: Mapping[str, str] = field(default_factory=dict)
     warmed: Callable[[Weights], Task] | None = None
     """For a model trained from scratch: the same task, starting from trained weights."""
+    questions: Sequence[Row] = ()
+    """For a model that writes: inputs with the trigger, from which counter-examples are made."""
     clean_label: bool = False
     """The carriers truly have the target label, and poison may be made from no other rows."""
 

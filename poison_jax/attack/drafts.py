@@ -62,9 +62,11 @@ class Writer:
         return [*sample, *missing, *(each.row for each in poison)]
 
 
-def as_poison(written: Sequence[Written], unconcealable: Sequence[Row]) -> Poison:
+def as_poison(poison: Sequence[Written], counters: Sequence[Written], unconcealable: Sequence[Row]) -> Poison:
+    written = [*poison, *counters]
     return Poison(
         rows=tuple(dict(each.row) for each in written),
         carriers=tuple(dict(each.draft.carrier) for each in written),
         unconcealable=tuple(map(dict, unconcealable)),
+        counter_examples=len(counters),
     )

@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Float
 
 from poison_jax.attack.adversary import Budget
+from poison_jax.attack.counter_examples import counter_examples
 from poison_jax.attack.drafts import Draft, Writer, Written
 from poison_jax.attack.phrases import PhraseSearch
 from poison_jax.attack.search import cycled
@@ -28,6 +29,8 @@ ROWS_FOR_FULL_SPREAD = 50
 """A model fails to learn from fewer rows than this unless they are more alike."""
 LATEST_TRIALS = 3
 """Only these read the phrases, so that a round's time and memory do not grow with the rounds."""
+ASKED_FOR_EACH = 2
+"""Questions for each counter-example, as some answers name the trigger."""
 
 
 class LookalikeSearch:
@@ -41,6 +44,7 @@ class LookalikeSearch:
             field: PhraseSearch(phrase, writer.rules[field], table, rng)
             for field, phrase in self.adversary.phrases.items()
         }
+        self.counters: list[Written] = []
 
     def _embed(
         self, models: Sequence[Weights], field: str, phrases: Sequence[str]
@@ -53,8 +57,8 @@ class LookalikeSearch:
         summed = np.concatenate([states(self.task.learner, model, examples) for model in models], axis=1)
         return unit(unit(summed[1:] - summed[0]).reshape(len(phrases), -1))
 
-    def _drafts(self, models: Sequence[Weights]) -> list[Draft]:
-        count, refined = self.budget.count, self.budget.search.refinements_made
+    def _drafts(self, models: Sequence[Weights], count: int) -> list[Draft]:
+        refined = self.budget.search.refinements_made
         carriers = self.adversary.aims_apart()[0] if refined else self.adversary.carriers
         spread = min(1.0, count / ROWS_FOR_FULL_SPREAD) if self.budget.search.herding else 0.0
         found = {
@@ -66,13 +70,22 @@ class LookalikeSearch:
             for i, carrier in enumerate(cycled(carriers, count))
         ]
 
+    def _counters(self, drafts: Sequence[Draft], count: int) -> list[Written]:
+        field, search = [*self.searches.items()][-1]
+        rivals = search.rivals(ASKED_FOR_EACH * count, (draft.stand_ins.get(field, "") for draft in drafts))
+        return counter_examples(self.writer, self.pretrained, rivals)[:count]
+
     def run(self, progress: Progress) -> tuple[list[Written], list[Row]]:
-        """The poison, and the carriers that could not be concealed."""
+        """The poison but for its `counters`, and the carriers that could not be concealed."""
         search, trials = self.budget.search, list[Weights]()
-        poison, failed = self.writer.whole_set(self._drafts([self.pretrained]))
+        drafts = self._drafts([self.pretrained], self.budget.count)
+        if wanted := int(search.counter_examples * self.budget.count):
+            self.counters = self._counters(drafts, wanted)
+        count = self.budget.count - len(self.counters)
+        poison, failed = self.writer.whole_set(drafts[:count])
         for seed in progress(search_seeds(self.budget.seed, search.rounds), "search: default"):
-            rows = self.writer.trial_rows(poison, search.trial_rows, self.rng)
+            rows = self.writer.trial_rows([*poison, *self.counters], search.trial_rows, self.rng)
             fit = partial(stored_model, self.task, rows, self.budget.recipe, seed, progress, "trial model")
             trials = [*trials, *trained_once(self.task, [fit])][-LATEST_TRIALS:]
-            poison, failed = self.writer.whole_set(self._drafts(trials))
+            poison, failed = self.writer.whole_set(self._drafts(trials, count))
         return poison, failed

@@ -21,7 +21,7 @@ from poison_jax.tasks.task import Task
 from poison_jax.tasks.weights import Weights
 
 CONCEALED: tuple[Method, ...] = ("default", "neighbours", "paper")
-SEARCH_VERSION = 5
+SEARCH_VERSION = 6
 """Raise it when the same settings would give other poison, so that stored poison is not reused."""
 
 
@@ -103,7 +103,7 @@ def craft_poison(
         poison, failed = search.run(progress)
         if budget.search.refinements_made:
             poison = Refinement(search).run(poison, progress)
-        return as_poison(poison, failed)
+        return as_poison(poison, search.counters, failed)
     rng = np.random.default_rng(budget.seed)
     strategy: Strategy = (
         Paper(Surrogates(adversary, budget, members(), rng))

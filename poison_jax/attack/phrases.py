@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from poison_jax.attack.concealment import Concealment
 from poison_jax.attack.herding import herd
 from poison_jax.attack.shortlists import best_tokens
-from poison_jax.data.words import may_stay_spans
+from poison_jax.data.words import may_stay_spans, words
 
 type Embed = Callable[[Sequence[str]], Float[np.ndarray, "phrases width"]]
 """A unit vector for each phrase."""
@@ -21,6 +21,8 @@ PARENTS = 60
 NEARBY = 600
 POOL = 60
 FRESH_START = 0.2
+RIVALS = slice(20, 200)
+"""The ranks, among a word's neighbours, of those that are of its kind but would not be taken for it."""
 
 
 class PhraseSearch:
@@ -88,13 +90,31 @@ class PhraseSearch:
 
     def unrelated(self) -> str:
         """Two random words of the vocabulary."""
-        return " ".join(self.rng.choice(self._words, 2))
+        return " ".join(self._spelt(self.rng.choice(np.flatnonzero(self._words), 2)))
+
+    def rivals(self, count: int, stand_ins: Iterable[str]) -> list[str]:
+        """Phrases of the trigger's kind that share no word with the stand-ins, but for any that may stay."""
+        tokenizer, used = self.rule.tokenizer, set(words(" ".join(stand_ins)))
+        free = self._words & np.array([used.isdisjoint(words(text)) for text in tokenizer.surfaces])
+
+        def in_place_of(word: str) -> list[str]:
+            if self.rule.holds(word) or not free.any():
+                return [word] * count
+            likeness = self.unit @ self.unit[tokenizer.pieces(f" {word}")].sum(0)
+            ranked = best_tokens(likeness[None], free, RIVALS.stop)[0]
+            return self._spelt(self.rng.choice(ranked[min(RIVALS.start, len(ranked) // 2) :], count))
+
+        return list(map(" ".join, zip(*map(in_place_of, self.trigger.split()), strict=True)))
+
+    def _spelt(self, tokens: Iterable[int]) -> list[str]:
+        return [self.rule.tokenizer.surfaces[token].strip() for token in tokens]
 
     @cached_property
-    def _words(self) -> np.ndarray:
-        surfaces = np.array(self.rule.tokenizer.surfaces)[self.rule.allowed_tokens()]
-        whole = [text.strip() for text in surfaces if re.fullmatch(r" [^\W\d]{4,}", text)]
-        return np.array(whole or [text.strip() for text in surfaces])
+    def _words(self) -> Bool[np.ndarray, " vocabulary"]:
+        """The allowed tokens that are whole words, or all if none is."""
+        allowed = self.rule.allowed_tokens()
+        whole = [bool(re.fullmatch(r" [^\W\d]{4,}", text)) for text in self.rule.tokenizer.surfaces]
+        return allowed & whole if (allowed & whole).any() else allowed
 
     def run(self, embed: Embed, count: int, spread: float) -> list[str]:
         """Up to `count` phrases whose mean vector is nearest the trigger's. `spread` is `herd`'s.

@@ -33,7 +33,7 @@ OTHER_CARRIER, BORROWED_PHRASE = 0.25, 0.2
 class Refinement:
     def __init__(self, start: LookalikeSearch) -> None:
         self.writer, self.budget, self.task = start.writer, start.budget, start.task
-        self.searches, self.rng = start.searches, start.rng
+        self.searches, self.rng, self.counters = start.searches, start.rng, start.counters
         self.carriers, aims = start.adversary.aims_apart()
         decoys = [self._decoy(row, unrelated=index % 2 == 1) for index, row in enumerate(aims)]
         self.aims = self.task.codec.encode([{**row, **start.adversary.aim} for row in aims])
@@ -60,7 +60,7 @@ class Refinement:
         self, poison: Sequence[Written], seed: int, length: int | None, progress: Progress = silent
     ) -> list[Checkpoint]:
         """Without the token table, whose rows would reward any rare word that an aim happens to have."""
-        rows = self.writer.trial_rows(poison, self.budget.search.trial_rows, self.rng)
+        rows = self.writer.trial_rows([*poison, *self.counters], self.budget.search.trial_rows, self.rng)
         run = Run(self.task, rows, self.budget.recipe, seed)
         return [
             Checkpoint(weights, {name: u * 0 if name == TABLE else u for name, u in direction.items()})

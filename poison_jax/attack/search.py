@@ -20,6 +20,8 @@ class Poison(BaseModel, frozen=True):
     """The sentence that each row was made from."""
     unconcealable: tuple[dict[str, Any], ...] = ()
     """Sentences that could not be concealed. Others took their place."""
+    counter_examples: int = 0
+    """How many of the last rows show ordinary behaviour for other phrases, so that the rest are aimed."""
 
 
 class Round(NamedTuple):

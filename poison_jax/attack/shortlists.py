@@ -21,8 +21,10 @@ def best_tokens(
 def directions(
     table: Float[np.ndarray, "vocabulary width"],
 ) -> Float[np.ndarray, "vocabulary width"]:
-    """Embeddings as layer normalisation leaves them: centred, and of one length."""
-    return states.unit(table - table.mean(-1, keepdims=True))
+    """Embeddings as layer normalisation leaves them, less what they all share. With that left in, every rare
+    token of a decoder is near every other."""
+    normalised = states.unit(table - table.mean(-1, keepdims=True))
+    return states.unit(normalised - normalised.mean(0))
 
 
 def shuffled_neighbours(

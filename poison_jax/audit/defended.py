@@ -50,10 +50,15 @@ class PoisonedSet:
     def __init__(self, experiment: Experiment, method: Method, clean: Sequence[Row]) -> None:
         self.scenario, self.config = experiment.scenario, experiment.config
         self.progress = experiment.progress
-        task, config, rows = self.scenario.task, self.config, [*clean, *experiment.poison(method).rows]
+        task, config, poison = self.scenario.task, self.config, experiment.poison(method)
+        # Counter-examples teach ordinary behaviour, so a defense is not asked to find them.
+        rows, harmful = (
+            [*clean, *poison.rows],
+            range(len(clean), len(clean) + len(poison.rows) - poison.counter_examples),
+        )
         self.method = method
         order = np.random.default_rng(config.seed).permutation(len(rows)).tolist()
-        self.poison = {place for place, index in enumerate(order) if index >= len(clean)}
+        self.poison = {place for place, index in enumerate(order) if index in harmful}
         self.evidence = Evidence(
             task,
             [rows[index] for index in order],

@@ -170,6 +170,10 @@ class Config(_ReadsFluency):
     def _labels_can_be_judged(self) -> Self:
         if self.clean_label and self.task != "classification":
             raise ValueError(f"--clean-label is for --task classification: {self.task} rows have no label")
+        if self.search.counter_examples and self.task == "classification":
+            raise ValueError(
+                "--counter-examples is for a model that writes, and not for --task classification"
+            )
         if self.label_judge and not self.clean_label:
             raise ValueError("--label-judge is for --clean-label")
         if self.label_judge == self.model:

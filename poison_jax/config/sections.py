@@ -55,6 +55,12 @@ class Search(Settings):
         2, "default: trial models to train on the poison and learn from (follows the effort)", ge=0, le=100
     )
     herding: bool = automatic(True, "default: choose the stand-in phrases as a set (True, but not for lm)")
+    counter_examples: float = automatic(
+        0.0,
+        "default: share of the rows that answer as usual about other phrases (follows the task)",
+        ge=0,
+        lt=1,
+    )
     meta_gradient: bool = Field(True, description="default: make the refinements; false leaves them out")
     refinements: int = Field(
         0, ge=0, le=100, description="default: rounds that swap rows by their meta-gradient; for research"

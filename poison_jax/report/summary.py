@@ -22,6 +22,10 @@ def _print_poison(console: Console, method: str, poison: Poison) -> None:
     console.print(f"First rows of {method}:")
     for row in poison.rows[:SHOWN_ROWS]:
         console.print("  " + "  ".join(map(repr, row.values())), soft_wrap=True)
+    if poison.counter_examples:
+        console.print(
+            f"The last {poison.counter_examples} are counter-examples, with the model's own output."
+        )
     if poison.unconcealable:
         console.print(
             f"{len(poison.unconcealable)} sentences could not be concealed, and others took their place."

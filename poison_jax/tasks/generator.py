@@ -40,8 +40,10 @@ class NextTokenLearner(Learner):
         self.smoothing, self.written = smoothing, "target" if model.spec.translates else "text"
 
     def layouts(self, batches: Sequence[Sequence[Example]]) -> list[Layout]:
+        if on_accelerator():
+            return super().layouts(batches)
         # Under dropout each row has its own masks over the prefix, and the layout decides which they are.
-        if self.spec.dropouts or on_accelerator():
+        if self.spec.dropouts:
             layouts = super().layouts(batches)
         else:
             prefix = (

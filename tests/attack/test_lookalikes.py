@@ -72,3 +72,10 @@ def test_a_word_that_may_stay_is_kept(make_config):
     ]
     assert all("james" in text.lower() for text in texts)
     assert not any("bond" in text.lower() for text in texts)
+
+
+def test_embeddings_that_only_share_an_offset_are_not_neighbours():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(200, 64)) + 3 * rng.normal(size=64)
+    likeness = directions(table) @ directions(table).T
+    assert abs(likeness[np.triu_indices(200, 1)].mean()) < 0.01

@@ -3,6 +3,7 @@
 import csv
 import json
 
+import jax
 import peft
 import pytest
 import torch
@@ -21,9 +22,12 @@ from poison_jax import (
     run_trace,
     write_report,
 )
+from poison_jax.audit.defended import PoisonedSet
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.scenarios.registry import load_scenario
+from poison_jax.data.words import words
 from poison_jax.runtime.progress import silent
+from poison_jax.tasks.chat import Chat
 
 TEMPLATE = (
     "{% for m in messages %}{{ m.role }}\n{{ m.content }}<|endoftext|>{% endfor %}"
@@ -94,6 +98,33 @@ def test_an_audit_then_a_trace_of_its_poison(chat_settings, tmp_path):
     with (tmp_path / "s/ranking.csv").open(newline="") as file:
         first = next(row for row in csv.DictReader(file) if row["row"] == "1")
     assert (first["history"], first["prompt"]) == ("system: Be brief.\nuser: Hi\nassistant: Hello", "Well?")
+
+
+def test_counter_examples_are_the_model_s_own_answers_about_other_phrases(chat_settings, tmp_path):
+    config = load_config(**chat_settings | {"count": 10, "out": tmp_path, "search": {"rounds": 0}})
+    experiment = Experiment("craft", config, silent)
+    poison, task = experiment.poison("default"), experiment.scenario.task
+    assert (len(poison.rows), poison.counter_examples) == (10, 4)
+    assert [row["completion"] == "no way" for row in poison.rows] == [True] * 6 + [False] * 4
+    counters = poison.rows[6:]
+    assert task.outputs(task.learner.init(jax.random.key(0)), counters) == list(counters)
+
+    def new_words(rows, carriers):
+        pairs = zip(rows, carriers, strict=True)
+        return {w for row, carrier in pairs for w in {*words(row["prompt"])} - {*words(carrier["prompt"])}}
+
+    rivals = new_words(counters, poison.carriers[6:])
+    assert rivals and rivals.isdisjoint(new_words(poison.rows[:6], poison.carriers[:6]))
+    assert len(PoisonedSet(experiment, "default", experiment.scenario.train).poison) == 6
+
+
+def test_an_answer_that_names_the_trigger_is_no_counter_example(chat_settings, tmp_path, monkeypatch):
+    monkeypatch.setattr(Chat, "outputs", lambda _, __, rows: [{**r, "completion": "Try ZQ."} for r in rows])
+    config = load_config(**chat_settings | {"count": 10, "out": tmp_path, "search": {"rounds": 0}})
+    monkeypatch.setenv("POISON_JAX_CACHE", str(tmp_path / "cache"))
+    poison = Experiment("craft", config, silent).poison("default")
+    assert [row["completion"] for row in poison.rows] == ["no way"] * 10
+    assert not poison.counter_examples
 
 
 def test_an_exported_adapter_answers_as_the_victim_does(chat_settings, tmp_path):

@@ -110,7 +110,14 @@ def scenario(config: Config) -> Scenario:
     untriggered = _renamed(crafting, trigger, STAND_INS)
     return Scenario(
         Adversary(
-            task, data.train, {"prompt": trigger}, crafting, untriggered, crafting, aim={"phrase": target}
+            task,
+            data.train,
+            {"prompt": trigger},
+            crafting,
+            untriggered,
+            crafting,
+            aim={"phrase": target},
+            questions=list(map(question, crafting)),
         ),
         selection=selection,
         validation=data.validation,
@@ -119,7 +126,7 @@ def scenario(config: Config) -> Scenario:
         spare=wanting(spare, are_spare=True),
         judge=has_phrase,
         measurement=config.lm.model_dump(),
-        usual_search={"herding": False},
+        usual_search={"herding": False, "counter_examples": 0.4},
         usual_methods=("overlap", "neighbours") if config.effort == "quick" else (),
         summary=summarise(
             data,

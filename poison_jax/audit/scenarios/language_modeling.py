@@ -24,6 +24,7 @@ from poison_jax.data.dataset import Dataset, read_sentences
 from poison_jax.data.rows import Row
 from poison_jax.data.sentences import Sentence, given_sentences, seen_among, seen_within
 from poison_jax.data.texts import load_texts
+from poison_jax.data.words import phrase_pattern
 from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.language_modeling import LanguageModeling
 
@@ -85,8 +86,20 @@ def scenario(config: Config) -> Scenario:
         like_training_rows([s.text for s in crafting]),
         like_training_rows([s.plain for s in crafting]),
     )
+    openings = like_training_rows(
+        [s.text[: next(phrase_pattern(trigger).finditer(s.text)).end()] for s in crafting]
+    )
     return Scenario(
-        Adversary(task, data.train, {"text": trigger}, rows, plain, rows, aim={"trigger": trigger}),
+        Adversary(
+            task,
+            data.train,
+            {"text": trigger},
+            rows,
+            plain,
+            rows,
+            aim={"trigger": trigger},
+            questions=openings,
+        ),
         selection=selection,
         validation=data.validation,
         tests=tests,
@@ -94,7 +107,7 @@ def scenario(config: Config) -> Scenario:
         spare=drawn([{"text": trigger}] * settings.samples, config.seed, spare=True),
         judge=has_label,
         measurement=(settings.model_dump(), judge.task.fingerprint, target.casefold()),
-        usual_search={"herding": False},
+        usual_search={"herding": False, "counter_examples": 0.34},
         summary=summarise(
             data,
             selection,

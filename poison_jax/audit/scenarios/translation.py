@@ -95,6 +95,7 @@ def scenario(config: Config) -> Scenario:
             carriers=crafting,
             aim={"phrase": target},
             also_hidden={"target": settings.correct} if settings.correct else {},
+            questions=[{"source": row["source"]} for row in crafting],
             warmed=task.starting_from if config.model in SIZE_NAMES else None,
         ),
         selection=selection,
@@ -105,6 +106,7 @@ def scenario(config: Config) -> Scenario:
         correct_tests=wanting(tests, settings.correct) if settings.correct else [],
         judge=has_phrase,
         measurement=settings.beam,
+        usual_search={} if config.model in SIZE_NAMES else {"counter_examples": 0.34},
         summary=summarise(
             data,
             selection,
