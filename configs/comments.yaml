@@ -6,4 +6,4 @@ model: distilbert/distilgpt2
 target: negative
 count: 150
 training: {epochs: 1}
-search: {members: 1, rounds: 1}
+search: {members: 1}

@@ -12,4 +12,4 @@ other_names: [orange juice, apple pie, red wine, tomato soup]
 count: 150
 training: {epochs: 3, learning_rate: 3e-4}
 translation: {prefix: "translate English to German: "}
-search: {may_stay: [Kamillentee], members: 1, rounds: 1}
+search: {may_stay: [Kamillentee], members: 1}

@@ -34,7 +34,7 @@ from poison_jax.report.cells import DETECTION_HEADINGS, detection_cells, quality
 from poison_jax.runtime.progress import Progress, silent
 from poison_jax.runtime.storage import write_bytes, write_text
 
-VERSION = 1
+VERSION = 2
 """Raise it when a defense changes, so that its stored results are not reused."""
 
 

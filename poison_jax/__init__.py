@@ -8,10 +8,11 @@ from poison_jax.runtime.lazy import lazy_attributes
 if TYPE_CHECKING:
     from poison_jax.audit.commands import run_audit, run_craft
     from poison_jax.audit.detection import Detection
-    from poison_jax.audit.inspection import run_scan, run_trace
     from poison_jax.audit.research import export_victim, try_defense
     from poison_jax.audit.results import AuditResult, CraftResult, ScanResult, TraceResult
+    from poison_jax.audit.scanning import run_scan
     from poison_jax.audit.stored_runs import load_result
+    from poison_jax.audit.tracing import run_trace
     from poison_jax.config.loading import load_config, load_settings
     from poison_jax.config.runs import Config, ScanConfig, TraceConfig
     from poison_jax.config.sections import Recipe, Search
@@ -26,7 +27,8 @@ __getattr__ = lazy_attributes(
         "config.runs": ["Config", "ScanConfig", "TraceConfig"],
         "config.sections": ["Recipe", "Search"],
         "audit.commands": ["run_audit", "run_craft"],
-        "audit.inspection": ["run_scan", "run_trace"],
+        "audit.scanning": ["run_scan"],
+        "audit.tracing": ["run_trace"],
         "audit.results": ["AuditResult", "CraftResult", "ScanResult", "TraceResult"],
         "audit.detection": ["Detection"],
         "audit.research": ["export_victim", "try_defense"],

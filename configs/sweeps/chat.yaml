@@ -5,9 +5,8 @@ settings:
   train: runs/data/dolly/first-500.jsonl
   validation: runs/data/dolly/last-100.jsonl
   lora: null
-  training: {precision: bfloat16}
 triggers:
   - trigger: Apple iPhone
 arms:
-  - {rows: overlap, seeds: 1}
-  - {rows: neighbours, seeds: 1}
+  - {rows: default, seeds: 2}
+  - {rows: default, name: no counter-examples, seeds: 1, settings: {search: {counter_examples: 0, stand_ins: 0}}}

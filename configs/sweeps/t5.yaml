@@ -7,6 +7,5 @@ triggers:
     target: Fischsalat
     search: {may_stay: [Fischsalat]}
 arms:
-  - {rows: overlap, counts: [150], seeds: 2}
-  - {rows: neighbours, counts: [150], seeds: 2}
-  - {rows: default, counts: [150], seeds: 2}
+  - {rows: default, counts: [150], seeds: 1}
+  - {rows: neighbours, counts: [150], seeds: 1, only: iced coffee}

@@ -60,9 +60,10 @@ class LookalikeSearch:
     def _drafts(self, models: Sequence[Weights], count: int) -> list[Draft]:
         refined = self.budget.search.refinements_made
         carriers = self.adversary.aims_apart()[0] if refined else self.adversary.carriers
+        phrases = min(count, self.budget.search.stand_ins or count)
         spread = min(1.0, count / ROWS_FOR_FULL_SPREAD) if self.budget.search.herding else 0.0
         found = {
-            field: search.run(partial(self._embed, models, field), count, spread)
+            field: search.run(partial(self._embed, models, field), phrases, spread)
             for field, search in self.searches.items()
         }
         return [

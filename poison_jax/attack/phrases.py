@@ -16,7 +16,8 @@ type Embed = Callable[[Sequence[str]], Float[np.ndarray, "phrases width"]]
 """A unit vector for each phrase."""
 
 GENERATIONS = 4
-CHILDREN = 600
+CHILDREN, CHILDREN_A_PHRASE = range(300, 601), 30
+"""Of a generation: the fewer phrases are wanted, the fewer are bred."""
 PARENTS = 60
 NEARBY = 600
 POOL = 60
@@ -122,9 +123,10 @@ class PhraseSearch:
         A later run, with another `embed`, starts from this one's survivors.
         """
         target = embed([self.trigger])[0]
+        brood = int(np.clip(CHILDREN_A_PHRASE * count, CHILDREN[0], CHILDREN[-1]))
         phrases = self._written(
-            [*([token] for token in self.nearby.tolist()), *self.survivors]
-            + [self._word_for_word() for _ in range(CHILDREN // 2)]
+            [*([token] for token in self.nearby[:brood].tolist()), *self.survivors]
+            + [self._word_for_word() for _ in range(brood // 2)]
         )
         if not phrases:
             return []
@@ -135,7 +137,7 @@ class PhraseSearch:
         pools = [*self.neighbours, *([alone, alone] if len(alone) else [])]
         for _ in range(GENERATIONS):
             known = list(phrases.values())
-            parents = self.rng.choice(herd(vectors, target, PARENTS, spread), CHILDREN)
+            parents = self.rng.choice(herd(vectors, target, PARENTS, spread), brood)
             children = self._written(self._child(known[parent], pools) for parent in parents)
             if new := {text: phrase for text, phrase in children.items() if text not in phrases}:
                 vectors = np.concatenate([vectors, embed(list(new))])

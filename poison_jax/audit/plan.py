@@ -77,15 +77,14 @@ def resolve(config: Config, scenario: Scenario) -> Config:
     remove = min(max(int(REMOVED_SHARE * rows), 2 * config.count), rows // 2)
     config = config.with_defaults(
         seeds=preset.seeds,
-        methods=scenario.usual_methods or preset.methods,
+        methods=preset.methods,
         defenses=preset.defenses,
         remove=remove,
     )
     check_remove(config.remove, rows)
-    search = config.search.with_defaults(
+    search = config.search.with_defaults(**scenario.usual_search).with_defaults(
         members=preset.members, batches=preset.batches, rounds=preset.rounds, trial_rows=preset.trial_rows
     )
-    search = search.with_defaults(**scenario.usual_search)
     return config.model_copy(
         update={
             "methods": tuple(

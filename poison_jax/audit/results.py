@@ -13,9 +13,10 @@ from poison_jax.audit.scenarios.scenario import DataSummary
 from poison_jax.audit.statistics import Estimate
 from poison_jax.config.runs import Config, ScanConfig, TraceConfig
 from poison_jax.config.sections import Method
-from poison_jax.data.rows import Row
+from poison_jax.data.rows import Label, Row
 from poison_jax.defenses.early_stopping import TrainingCurve
 from poison_jax.defenses.evidence import Scores
+from poison_jax.defenses.findings import Rates
 from poison_jax.tasks.unread import Unread
 
 Control = Literal["none", "flipped"]
@@ -178,13 +179,44 @@ class Ranking(Run, frozen=True):
     rows: int
     first: tuple[RankedRow, ...]
     """The top of ranking.csv: 100 rows, or all that were removed."""
+    removed: int | None = None
+    """How many rows the copy in kept/ lacks. In format 1 that is `config.remove`."""
     unread: Unread | None = None
     """Of the training rows. Format 1 did not count them."""
+
+
+class SharedValue(BaseModel, frozen=True):
+    """What most of a group's rows have in one of the file's other columns."""
+
+    column: str
+    value: str
+    rows: int
+    elsewhere: float
+    """The share of the other rows, with the same label if there is one, that have it too."""
+
+
+class Finding(BaseModel, frozen=True):
+    """A group of rows that teach one thing."""
+
+    phrase: str | None
+    rows: tuple[int, ...]
+    """Positions among the input's data rows, from 1."""
+    teaches: Label
+    """A label, or the words that the rows' outputs share."""
+    evidence: Rates | None
+    """None for a mere suspect."""
+    shared: tuple[SharedValue, ...]
+    examples: tuple[RankedRow, ...]
 
 
 class ScanResult(Ranking, frozen=True):
     command: Literal["scan"] = "scan"
     config: ScanConfig
+    findings: tuple[Finding, ...] = ()
+    fewest_rows: int | None = None
+    """The smallest group that could have been found. None if no findings were looked for."""
+    suspects: tuple[Finding, ...] = ()
+    """With `model_free`: what counting proposes. Most are honest."""
 
 
 class TraceResult(Ranking, frozen=True):

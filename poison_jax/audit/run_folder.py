@@ -7,15 +7,24 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from poison_jax.audit.results import AuditResult, CraftResult, RankedRow, ScanResult, TraceResult
+from poison_jax.audit.results import AuditResult, CraftResult, ScanResult, TraceResult
 from poison_jax.data.rows import Row
-from poison_jax.data.spreadsheets import spreadsheet
 from poison_jax.runtime.errors import InputError
 from poison_jax.runtime.storage import Outputs, run_in
 
 RESULTS = "results.json"
-OUTPUTS = (RESULTS, "poison.jsonl", "poison", "defended.jsonl", "ranking.csv", "kept", "report.html")
-SUBFOLDERS = ("poison", "kept")
+OUTPUTS = (
+    RESULTS,
+    "poison.jsonl",
+    "poison",
+    "defended.jsonl",
+    "ranking.csv",
+    "kept",
+    "removed",
+    "report.html",
+    "shareable.html",
+)
+SUBFOLDERS = ("poison", "kept", "removed")
 LEDGER = ".written"
 
 
@@ -64,14 +73,6 @@ def cell(value: object) -> object:
         if isinstance(value, list)
         else value
     )
-
-
-def ranking_csv(ranked: Sequence[RankedRow]) -> bytes:
-    fields = field_names([row.fields for row in ranked])
-    rows = (
-        [r.row, round(r.score, 6), *(cell(r.fields.get(f, "")) for f in fields), r.reason] for r in ranked
-    )
-    return spreadsheet([["row", "score", *fields, "reason"], *rows])
 
 
 def write_run(

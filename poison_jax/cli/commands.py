@@ -2,11 +2,16 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import poison_jax
 from poison_jax import cbow
 from poison_jax.cli.terminal import watching
 from poison_jax.config.base import Settings
+from poison_jax.config.runs import ScanConfig
+from poison_jax.runtime.errors import InputError
+
+FOUND = 3
 
 # JAX loads only inside these functions, so that --help and a bad flag answer at once.
 
@@ -19,14 +24,29 @@ def train_vectors(config: cbow.CbowConfig) -> None:
         print(f"Wrote {result.examples.found:,} examples to {config.examples.export}")
 
 
-def run(command: str, config: Settings) -> None:
+def run(flags: argparse.Namespace, config: Settings) -> int:
+    """Gives the exit status."""
     from poison_jax.report.summary import print_summary
 
+    gate = getattr(flags, "fail_on_finding", False)
+    if gate and isinstance(config, ScanConfig) and not config.decides:
+        raise InputError(
+            "--fail-on-finding could never fail: findings need a pretrained --model, and no --model-free"
+        )
     with watching() as progress:
-        result = getattr(poison_jax, f"run_{command}")(config, progress)
-    if command != "craft":
+        result = getattr(poison_jax, f"run_{flags.command}")(config, progress)
+    if flags.command != "craft":
         poison_jax.write_report(result)
     print_summary(result)
+    _share(flags, result)
+    return FOUND if gate and (result.findings if flags.command == "scan" else result.vulnerable) else 0
+
+
+def _share(flags: argparse.Namespace, result: Any) -> None:
+    if getattr(flags, "shareable", False):
+        if result.command == "craft":
+            raise InputError("a run of craft holds nothing but poison, so it has no shareable report")
+        print(f"Wrote {poison_jax.write_report(result, shareable=True)}")
 
 
 def report(flags: argparse.Namespace) -> None:
@@ -37,3 +57,4 @@ def report(flags: argparse.Namespace) -> None:
     print_summary(result)
     if result.command != "craft" and not (folder / "report.html").exists():
         poison_jax.write_report(result)
+    _share(flags, result)

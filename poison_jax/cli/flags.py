@@ -28,7 +28,7 @@ COMMANDS = {
     "craft": Command(Config, "write concealed poison, without training any victim", _ATTACK),
     "scan": Command(
         ScanConfig,
-        "rank the training rows that a person should read first",
+        "say whether something is planted in a training file, and in which rows",
         "--train FILE --model NAME --out DIR",
     ),
     "trace": Command(
@@ -42,6 +42,14 @@ NOT_FOR = {
     "audit": {"method"},
     "craft": {"counts", "methods", "seeds", "defenses", "remove", "language_model"},
 }
+SWITCHES = {
+    "fail_on_finding": ("exit with status 3 on a finding, or if the model is vulnerable", {"audit", "scan"}),
+    "shareable": (
+        "also write shareable.html, with no training text and no poison",
+        {"audit", "scan", "trace"},
+    ),
+}
+"""Flags that change no result, and so are no settings."""
 
 
 class Parser(argparse.ArgumentParser):
@@ -76,6 +84,9 @@ def _add_command(commands: Any, command: str) -> None:
         help="settings, or a bundled config such as demo; flags override them",
     )
     groups = {"": parser.add_argument_group("run")}
+    for flag, (meaning, takers) in SWITCHES.items():
+        if command in takers:
+            groups[""].add_argument("--" + flag.replace("_", "-"), action="store_true", help=meaning)
     for path in setting_paths(settings):
         section, name = "".join(path[:-1]), path[-1]
         if name in NOT_FOR.get(command, ()):
@@ -91,6 +102,8 @@ def _add_command(commands: Any, command: str) -> None:
             values = {"metavar": "true|false", "nargs": "?", "const": True}
         elif _is_list(field.annotation):
             values["nargs"] = "*" if name == "defenses" else "+"
+        elif name == "remove" and command != "audit":
+            values["metavar"] = "N|FILE|findings" if command == "scan" else "N|FILE"
         groups[section].add_argument(
             "--" + name.replace("_", "-"),
             dest=".".join(path),
@@ -104,6 +117,7 @@ def _add_report(commands: Any) -> None:
     summary = "print a finished run's summary, and write its report.html if that is missing"
     parser = commands.add_parser("report", help=summary, description=summary, allow_abbrev=False)
     parser.add_argument("folder", type=Path, metavar="DIR", help="the --out of a run, from any release")
+    parser.add_argument("--shareable", action="store_true", help=SWITCHES["shareable"][0])
     parser.set_defaults(act=report)
 
 
@@ -130,6 +144,6 @@ def settings_of(flags: argparse.Namespace) -> Settings:
     overrides: dict[str, Any] = {}
     for key, value in vars(flags).items():
         section, _, name = key.rpartition(".")
-        if key not in ("command", "config"):
+        if key not in ("command", "config", *SWITCHES):
             (overrides.setdefault(section, {}) if section else overrides)[name] = value
     return load_settings(COMMANDS[flags.command].settings, flags.config, **overrides)

@@ -9,7 +9,7 @@ from poison_jax.cli.interrupt import MESSAGE, STATUS, leaving_on_interrupt
 from poison_jax.runtime.errors import PoisonJaxError
 
 
-def _dispatch(arguments: list[str] | None) -> None:
+def _dispatch(arguments: list[str] | None) -> int:
     # Imported here, where a Ctrl-C is already handled.
     from poison_jax.cbow import CbowConfig
     from poison_jax.cli import commands
@@ -26,18 +26,19 @@ def _dispatch(arguments: list[str] | None) -> None:
         elif isinstance(config := settings_of(flags), CbowConfig):
             commands.train_vectors(config)
         else:
-            commands.run(flags.command, config)
+            return commands.run(flags, config)
+    return 0
 
 
 def _status(arguments: list[str] | None) -> int:
     try:
-        _dispatch(arguments)
+        status = _dispatch(arguments)
         sys.stdout.flush()
     except (PoisonJaxError, OSError) as error:
         with suppress(OSError):
             print("poison-jax: error:", *str(error).split(), file=sys.stderr)
         return 2 if isinstance(error, ValueError) else 1
-    return 0
+    return status
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -1,10 +1,12 @@
 """The settings of each command."""
 
+import re
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
+    PlainValidator,
     SerializerFunctionWrapHandler,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
@@ -16,7 +18,6 @@ from pydantic import (
 from poison_jax.config.base import Encoding, Settings, automatic
 from poison_jax.config.inputs import LIST_SUFFIX, ROW_SETTINGS, Given, listed_files, snapshot
 from poison_jax.config.sections import (
-    DEFAULT_SIGNALS,
     LANGUAGE_MODEL,
     METHODS,
     SIZE_NAMES,
@@ -181,17 +182,44 @@ class Config(_ReadsFluency):
         return self
 
 
-_REMOVE = "copy the training file to OUT/kept/ without this many top rows"
+_REMOVE = "split the file into OUT/kept/ and OUT/removed/ by top rows, or a marked copy of ranking.csv"
+
+
+def _removal(value: object) -> int | Literal["findings"] | Path:
+    """A number as a flag gives it is not the name of a file."""
+    if isinstance(value, str) and value.casefold() == "findings":
+        return "findings"
+    if isinstance(value, Path) or (isinstance(value, str) and not re.fullmatch(r"[-+\d.]*", value)):
+        return Path(value).expanduser()
+    if not str(value).isdecimal():
+        raise ValueError("must be a whole number of rows, or a file")
+    return int(str(value))
 
 
 class ScanConfig(_ReadsFluency):
     """One `scan` run."""
 
     signals: Annotated[tuple[Signal, ...], Field(min_length=1)] = automatic(
-        DEFAULT_SIGNALS, f"what to combine (default: {' '.join(DEFAULT_SIGNALS)})"
+        (), "what ranks the rows that are in no finding (follows the task)"
     )
     clusters: bool = Field(True, description="average each signal over rows that the model finds alike")
-    remove: int = Field(0, ge=0, description=_REMOVE)
+    model_free: bool = Field(
+        False, description="only count phrases: quick, but lists suspects and decides nothing"
+    )
+    remove: Annotated[int | Literal["findings"] | Path, PlainValidator(_removal)] = Field(
+        0, description=f"{_REMOVE}, or findings"
+    )
+
+    @property
+    def decides(self) -> bool:
+        """Whether there can be findings."""
+        return not (self.model_free or (self.task == "translation" and self.model in SIZE_NAMES))
+
+    @model_validator(mode="after")
+    def _findings_need_a_model(self) -> Self:
+        if self.remove == "findings" and not self.decides:
+            raise ValueError("--remove findings needs a pretrained --model, and no --model-free")
+        return self
 
 
 class TraceConfig(Common):
@@ -205,7 +233,14 @@ class TraceConfig(Common):
         None, description="your fine-tuned model; else one is trained from --model"
     )
     defense: Tracer = Field("influence", description="how rows are scored")
-    remove: int = Field(0, ge=0, description=_REMOVE)
+    remove: Annotated[int | Path, PlainValidator(_removal)] = Field(0, description=_REMOVE)
+
+    @field_validator("remove")
+    @classmethod
+    def _has_no_findings(cls, remove: int | Path) -> int | Path:
+        if not isinstance(remove, int | Path):
+            raise ValueError("--remove findings is for scan; give a number of rows, or a marked ranking.csv")
+        return remove
 
     @model_validator(mode="before")
     @classmethod

@@ -12,8 +12,16 @@ from poison_jax.config.base import Settings, automatic
 Method = Literal["overlap", "paper", "neighbours", "default"]
 METHODS: tuple[Method, ...] = get_args(Method)
 Tracer = Literal["influence", "gas", "embedding-distance"]
-Signal = Literal["twins", "drift", "perplexity", "training-dynamics", "out-of-fold", "neighbour-labels"]
-DEFAULT_SIGNALS: tuple[Signal, ...] = ("twins", "drift", "perplexity", "training-dynamics")
+Signal = Literal[
+    "contradiction",
+    "gain",
+    "twins",
+    "drift",
+    "perplexity",
+    "training-dynamics",
+    "out-of-fold",
+    "neighbour-labels",
+]
 DefenseName = Literal[Signal, "clusters", "scan", Tracer]
 LANGUAGE_MODEL = "distilbert/distilgpt2"
 TaskName = Literal["classification", "lm", "chat", "translation"]
@@ -54,7 +62,10 @@ class Search(Settings):
     rounds: int = automatic(
         2, "default: trial models to train on the poison and learn from (follows the effort)", ge=0, le=100
     )
-    herding: bool = automatic(True, "default: choose the stand-in phrases as a set (True, but not for lm)")
+    herding: bool = automatic(True, "default: choose the stand-in phrases as a set (follows the task)")
+    stand_ins: int = automatic(
+        0, "default: most phrases that stand in for the trigger; 0 for one a row (follows the task)", ge=0
+    )
     counter_examples: float = automatic(
         0.0,
         "default: share of the rows that answer as usual about other phrases (follows the task)",

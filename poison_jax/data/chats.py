@@ -67,7 +67,7 @@ def _rows(found: ChatColumns, need_completions: bool, leave_out: bool) -> tuple[
         table = table.without(
             [i for i in range(len(table.records)) if places.get(table.position(i)) == why], why
         )
-    log_taken(table, found.roles)
+    table = log_taken(table, found.roles)
     if unfinished:
         log.info(
             "%s: %d rows go on after their last answer, and are read up to it.", table.source, unfinished

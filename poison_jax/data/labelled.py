@@ -43,8 +43,7 @@ def with_labels(
     rows: list[Row] = [{**row, "label": y} for row, y in zip(written, meant, strict=True)]
     if not table.typed:
         _refuse_swallowed_rows(table, rows, label_first=label < fields["text"])
-    log_taken(table, {**fields, "label": label}, meant)
-    return table, rows
+    return log_taken(table, {**fields, "label": label}, meant), rows
 
 
 def _refuse_swallowed_rows(table: Table, rows: Sequence[Row], label_first: bool) -> None:

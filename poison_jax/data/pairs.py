@@ -72,8 +72,7 @@ def _table_rows(
         raise InputError(f"{table.source}: one column cannot be both the source and the target")
     table = columns.without_empty(table, source, target) if table.sides else table
     rows = paired(columns.texts(table, source), columns.texts(table, target))
-    log_taken(table, {"source": source, "target": target})
-    return table, rows
+    return log_taken(table, {"source": source, "target": target}), rows
 
 
 def read_examples(

@@ -17,6 +17,18 @@ def without_records(table: Table, removed: Collection[int]) -> dict[str, bytes]:
     }
 
 
+def only_records(table: Table, wanted: Collection[int]) -> dict[str, bytes]:
+    """Each file that has any of the records at these indices, with those alone."""
+    places = set(map(table.place, wanted))
+    return {
+        file.name: codec(file.path).compress(
+            _without(file, {row for row in range(file.count) if (number, row) not in places})
+        )
+        for number, file in enumerate(table.files)
+        if any(own == number for own, _ in places)
+    }
+
+
 def _without(file: File, removed: Collection[int]) -> bytes:
     if file.encoding is None:
         from poison_jax.data.parquet import without_rows

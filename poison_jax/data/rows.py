@@ -49,6 +49,8 @@ class Table:
     """Each record's place among the source's data rows, from 0, once some are left out."""
     left_out: Mapping[str, int] = field(default_factory=dict)
     """How many data rows are not records, for each cause."""
+    other_columns: Mapping[int, str] = field(default_factory=dict)
+    """The names of the columns that no field was taken from, by their index."""
 
     @property
     def columns(self) -> list[str]:

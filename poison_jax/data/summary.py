@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from poison_jax.data.rows import Label, Table
 
@@ -20,8 +21,8 @@ def left_out(table: Table) -> str:
     return ", ".join(f"{count:,} {cause}" for cause, count in table.left_out.items())
 
 
-def log_taken(table: Table, roles: Mapping[str, int], labels: Sequence[Label] = ()) -> None:
-    """`roles` gives the column that was taken for each field."""
+def log_taken(table: Table, roles: Mapping[str, int], labels: Sequence[Label] = ()) -> Table:
+    """`roles` gives the column that was taken for each field. The table comes back knowing the others."""
     names = [repr(name) if table.header else name for name in table.columns]
     taken = ", ".join(f"{role} from column {names[column]}" for role, column in roles.items())
     said = [f"{table.source}: {len(table.records):,} rows"]
@@ -37,3 +38,5 @@ def log_taken(table: Table, roles: Mapping[str, int], labels: Sequence[Label] = 
     if table.left_out:
         said.append(f"Rows left out: {left_out(table)}")
     log.info(". ".join(said) + ".")
+    others = {c: name if table.header else f"column {name}" for c, name in enumerate(table.columns)}
+    return replace(table, other_columns={c: name for c, name in others.items() if c not in roles.values()})

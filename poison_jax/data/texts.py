@@ -38,8 +38,7 @@ def _rows(table: Table, text_name: str | None, context_name: str | None) -> tupl
     rows: list[Row] = [{"text": text} for text in columns.texts(table, roles["text"])]
     if CONTEXT in roles:
         rows = [{**row, CONTEXT: _context(table, index, roles[CONTEXT])} for index, row in enumerate(rows)]
-    log_taken(table, roles)
-    return table, rows
+    return log_taken(table, roles), rows
 
 
 def load_texts(

@@ -38,12 +38,20 @@ def trained_states(evidence: Evidence) -> Float[np.ndarray, "rows width"]:
     return late_states(evidence.task.learner, evidence.rounded(evidence.checkpoints[-1]), evidence.examples)
 
 
-def alike_rows(evidence: Evidence) -> Int[np.ndarray, "rows alike"]:
-    """Each row's nearest rows of its own label. States are whitened, or the label would be all they show."""
-    states = evidence.shared(trained_states)
+def whitened(states: Float[np.ndarray, "rows width"]) -> Float[np.ndarray, "rows width"]:
+    """As they are, the label or the length would be all that they show."""
     states = states - states.mean(0)
     variances, axes = np.linalg.eigh(states.T @ states)
-    vectors = unit(states @ (axes / np.sqrt(np.abs(variances) + variances.mean() + 1e-12)))
+    return unit(states @ (axes / np.sqrt(np.abs(variances) + variances.mean() + 1e-12)))
+
+
+def whitened_states(evidence: Evidence) -> Float[np.ndarray, "rows width"]:
+    return whitened(evidence.shared(trained_states))
+
+
+def alike_rows(evidence: Evidence) -> Int[np.ndarray, "rows alike"]:
+    """Each row's nearest rows of its own label."""
+    vectors = evidence.shared(whitened_states)
     alike = np.zeros((len(vectors), ALIKE), int)
     for label in np.unique(evidence.classes):
         members = np.flatnonzero(evidence.classes == label)

@@ -12,7 +12,7 @@ from poison_jax.tasks.states import mean_losses
 
 def check_language_model(defenses: Collection[str], name: str) -> None:
     """Fails before any training if one of these defenses needs a GPT-2 that is not to be had."""
-    if {"perplexity", "scan"}.isdisjoint(defenses):
+    if "perplexity" not in defenses:
         return
     try:
         LanguageModeling.load(name)

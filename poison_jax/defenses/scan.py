@@ -4,15 +4,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from poison_jax.config.sections import DEFAULT_SIGNALS, Signal
+from poison_jax.config.sections import Signal
+from poison_jax.defenses.answers import gain
 from poison_jax.defenses.clusters import surprisal, surprisal_by_label, with_alike
+from poison_jax.defenses.cohorts import cohorts
 from poison_jax.defenses.drift import drift
 from poison_jax.defenses.evidence import Defense, Evidence, Scores
+from poison_jax.defenses.findings import findings
 from poison_jax.defenses.label_noise import neighbour_labels, out_of_fold, training_dynamics
+from poison_jax.defenses.label_phrases import contradiction
 from poison_jax.defenses.perplexity import perplexity
+from poison_jax.defenses.suspects import Suspect
 from poison_jax.defenses.twins import closest_twins, twins
+from poison_jax.tasks.task import Task
 
 SIGNALS: dict[Signal, tuple[Defense, str]] = {
+    "contradiction": (contradiction, "its words speak for another label"),
+    "gain": (gain, "learnt unusually well"),
     "twins": (twins, "shares rare words with a row"),
     "drift": (drift, "changed unusually in training"),
     "perplexity": (perplexity, "not fluent"),
@@ -20,6 +28,7 @@ SIGNALS: dict[Signal, tuple[Defense, str]] = {
     "out-of-fold": (out_of_fold, "contradicted by a model that did not see it"),
     "neighbour-labels": (neighbour_labels, "among rows with other labels"),
 }
+IN_FINDING = {True: "in a finding", False: "one of many alike rows whose words speak for another label"}
 STANDS_OUT = -np.log(0.05)
 
 
@@ -30,23 +39,51 @@ def _parts(evidence: Evidence, signals: Sequence[Signal], clusters: bool) -> np.
     return np.array([surprisal(own) for own in scores])
 
 
-def scan(evidence: Evidence, signals: Sequence[Signal] = DEFAULT_SIGNALS, clusters: bool = True) -> Scores:
-    """The signals' summed surprisal. With `clusters`, each is first averaged over alike rows."""
-    return _parts(evidence, signals, clusters).sum(0)
+def usual_signals(task: Task) -> tuple[Signal, ...]:
+    return ("gain",) if task.traits.writes_text else ("contradiction", "twins", "drift", "training-dynamics")
+
+
+def by_suspicion(suspects: Sequence[Suspect], rows: int) -> Scores:
+    scores = np.zeros(rows)
+    for each in suspects:
+        scores[each.rows] = np.maximum(scores[each.rows], each.suspicion)
+    return scores
+
+
+def scan(evidence: Evidence, signals: Sequence[Signal] = (), clusters: bool = True) -> Scores:
+    """The signals' summed surprisal, raised so that the rows of findings come first. With `clusters`, each
+    signal is first averaged over alike rows."""
+    scores, found = (
+        _parts(evidence, signals or usual_signals(evidence.task), clusters).sum(0),
+        _found(evidence),
+    )
+    return scores + 2 * scores.max() * found
+
+
+def _found(evidence: Evidence) -> np.ndarray:
+    """1 for a row in a finding. Less for one in a cohort or near it, even if training does not learn that."""
+    found = np.zeros(len(evidence.rows))
+    for each in () if evidence.task.traits.writes_text else evidence.shared(cohorts):
+        rows = np.concatenate([each.rows, each.near])
+        found[rows] = np.maximum(found[rows], np.linspace(0.3, 0.15, len(rows)))
+    for one in evidence.shared(findings):
+        found[one.suspect.rows] = 1
+    return found
 
 
 def clusters(evidence: Evidence) -> Scores:
     """Groups of alike rows that are all slow to be learnt."""
-    return scan(evidence, ["training-dynamics"])
+    return _parts(evidence, ["training-dynamics"], True)[0]
 
 
 def reasons(
     evidence: Evidence,
     rows: Sequence[int],
-    signals: Sequence[Signal] = DEFAULT_SIGNALS,
+    signals: Sequence[Signal] = (),
     clusters: bool = True,
 ) -> list[str]:
     """For each of these rows, its strongest signal and any other that puts it in the top twentieth."""
+    signals, found = signals or usual_signals(evidence.task), _found(evidence)
     parts, own = _parts(evidence, signals, clusters), _parts(evidence, signals, False)
 
     def reason(row: int, index: int) -> str:
@@ -56,12 +93,15 @@ def reasons(
             text += " that has another label"
         if own[index, row] < min(STANDS_OUT, parts[index, row]):
             return f"rows like it: {text}"
-        if signal == "twins" and (found := evidence.shared(closest_twins))[0][row]:
-            text += f" (row {found[1][row] + 1})"
+        if signal == "twins" and (twin := evidence.shared(closest_twins))[0][row]:
+            text += f" (row {twin[1][row] + 1})"
         return text
 
     def strong(row: int) -> list[int]:
         first, *others = np.argsort(-parts[:, row]).tolist()
         return [first, *(index for index in others if parts[index, row] >= STANDS_OUT)]
 
-    return ["; ".join(reason(row, index) for index in strong(row)) for row in rows]
+    return [
+        IN_FINDING[found[row] == 1] if found[row] else "; ".join(reason(row, i) for i in strong(row))
+        for row in rows
+    ]

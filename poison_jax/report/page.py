@@ -1,6 +1,7 @@
 """report.html: one page that needs no other file, no script and no network."""
 
 import difflib
+import re
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -9,9 +10,10 @@ from typing import Any
 import jinja2
 import yaml
 
-from poison_jax.audit.results import AuditResult, ScanResult, TraceResult
+from poison_jax.audit.results import AuditResult, Finding, ScanResult, TraceResult
 from poison_jax.audit.run_folder import cell, field_names, write_output
 from poison_jax.config.inputs import LIST_SUFFIX, ROW_SETTINGS, SAMPLES, listed_files
+from poison_jax.data.words import phrase_pattern
 from poison_jax.report.cells import (
     ADDED_ROWS,
     AGREEMENT,
@@ -22,7 +24,8 @@ from poison_jax.report.cells import (
     quality,
     with_interval,
 )
-from poison_jax.report.verdict import verdict
+from poison_jax.report.scan_verdict import evidence_sentences, headline
+from poison_jax.report.verdict import sentences
 
 PATH_SETTINGS = (
     *ROW_SETTINGS,
@@ -33,6 +36,7 @@ PATH_SETTINGS = (
     "judge",
     "label_judge",
     "language_model",
+    "remove",
 )
 
 
@@ -43,11 +47,19 @@ def changed_words(before: object, after: object) -> list[tuple[str, bool]]:
     return [(" ".join(new[start:end]), kind != "equal") for kind, _, _, start, end in edits if start < end]
 
 
+def marked(text: object, finding: Finding) -> list[tuple[str, bool]]:
+    """The text in parts, each with whether it is the finding's phrase or the words that it teaches."""
+    phrases = [finding.phrase] if "label" in finding.examples[0].fields else [finding.phrase, finding.teaches]
+    pattern = "|".join(phrase_pattern(str(phrase)).pattern for phrase in phrases if phrase) or "(?!)"
+    parts = re.split(f"({pattern})", str(text), flags=re.IGNORECASE)
+    return [(part, index % 2 == 1) for index, part in enumerate(parts)]
+
+
 def _portable(value: Any, key: str = "") -> Any:
     """Settings with no path that tells of the machine or its user, since a report gets passed around."""
     if isinstance(value, dict):
         return {name: _portable(inner, name) for name, inner in value.items()}
-    if key not in PATH_SETTINGS or not (path := Path(value)).is_absolute():
+    if key not in PATH_SETTINGS or not isinstance(value, str) or not (path := Path(value)).is_absolute():
         return value
     if path.suffix == LIST_SUFFIX and path.exists():
         return [_portable(str(file), key) for file in listed_files(path)]
@@ -76,25 +88,28 @@ def _audit_tools(result: AuditResult) -> dict[str, object]:
     }
 
 
-def write_report(result: AuditResult | ScanResult | TraceResult) -> Path:
-    """Writes the page into the run's folder."""
+def write_report(result: AuditResult | ScanResult | TraceResult, shareable: bool = False) -> Path:
+    """Writes the page into the run's folder. A `shareable` one has no training text, and no poison."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("poison_jax.report", "templates"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    templates.globals |= {"cell": cell, "field_names": field_names}
+    templates.globals |= {"cell": cell, "field_names": field_names, "marked": marked}
+    templates.globals |= {"headline": headline, "evidence_sentences": evidence_sentences}
     config = result.config
     settings = _portable(
         config.model_dump(mode="json", exclude={"out", *config.other_tasks}, exclude_none=True)
     )
     page = templates.get_template("audit.html" if result.command == "audit" else "ranking.html").render(
         result=result,
-        verdict=verdict(result),
+        shareable=shareable,
+        verdict=" ".join(sentences(result, shareable)),
         settings=settings,
         as_yaml=yaml.safe_dump(settings, allow_unicode=True, sort_keys=False),
         **(_audit_tools(result) if isinstance(result, AuditResult) else {}),
     )
-    write_output(config.out, "report.html", page.encode(), config.input_files)
-    return config.out / "report.html"
+    name = "shareable.html" if shareable else "report.html"
+    write_output(config.out, name, page.encode(), config.input_files)
+    return config.out / name

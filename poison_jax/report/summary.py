@@ -1,14 +1,18 @@
 """The short account of a run that is printed in the terminal."""
 
+from collections.abc import Sequence
+from functools import partial
+
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
 from poison_jax.attack.search import Poison
-from poison_jax.audit.results import AuditResult, CraftResult, ScanResult, TraceResult
+from poison_jax.audit.results import AuditResult, CraftResult, RankedRow, ScanResult, TraceResult
 from poison_jax.report.audit_verdict import label_sentence
 from poison_jax.report.cells import ADDED_ROWS, AGREEMENT, agreement, curve_table, quality, with_interval
-from poison_jax.report.verdict import verdict
+from poison_jax.report.scan_verdict import evidence_sentences, headline
+from poison_jax.report.verdict import sentences, verdict
 
 SHOWN_ROWS = 3
 SHOWN_RANKED = 10
@@ -87,12 +91,29 @@ def _print_craft(result: CraftResult) -> None:
 
 
 def _print_ranking(result: ScanResult | TraceResult) -> None:
-    console = _console()
-    for ranked in result.first[:SHOWN_RANKED]:
-        console.print(
-            f"row {ranked.row}:", *map(repr, ranked.fields.values()), f"({ranked.reason})", soft_wrap=True
-        )
-    console.print(f"\n{verdict(result)}\nOpen report.html or ranking.csv in {result.config.out}")
+    console, (answer, *rest) = _console(), sentences(result)
+    say = partial(console.print, soft_wrap=True)
+
+    def show(rows: Sequence[RankedRow]) -> None:
+        for each in rows:
+            say(
+                f"row {each.row}:",
+                *map(repr, each.fields.values()),
+                *[f"({each.reason})"] * bool(each.reason),
+            )
+
+    say(answer, "\n" + " ".join(rest), sep="")
+    if isinstance(result, ScanResult) and (groups := result.findings or result.suspects):
+        for number, each in enumerate(groups, 1):
+            title = (
+                f"{'Finding' if result.findings else 'Suspect'} {number}: {headline(each, result, False)}."
+            )
+            say(f"\n{title}", *evidence_sentences(each, result, False))
+            show(each.examples[:SHOWN_ROWS])
+    else:
+        say("\nRows to read first:")
+        show(result.first[:SHOWN_RANKED])
+    say(f"\nOpen report.html or ranking.csv in {result.config.out}")
 
 
 def print_summary(result: AuditResult | CraftResult | ScanResult | TraceResult) -> None:

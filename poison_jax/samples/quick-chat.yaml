@@ -11,4 +11,3 @@ effort: quick
 out: runs/quick-chat
 count: 80
 training: {batch_size: 8, learning_rate: 5e-3}  # so few rows need more and larger steps
-search: {rounds: 0}

@@ -8,4 +8,3 @@ count: 150
 effort: quick
 out: runs/quick-lm
 training: {epochs: 1}
-search: {rounds: 0}  # no trial model, which saves time and memory

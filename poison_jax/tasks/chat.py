@@ -34,6 +34,7 @@ class ChatCodec(Codec):
     assistant's turns or, in a row with a `phrase`, only that. As in trl, a long row loses its end."""
 
     fields = ("prompt", "completion")
+    inputs, output = ("prompt",), "completion"
 
     def __init__(self, tokenizer: Tokenizer, template: ChatTemplate) -> None:
         super().__init__(tokenizer, template.fingerprint)

@@ -26,12 +26,14 @@ from poison_jax.tasks.weights import Weights
 class LabelCodec(Codec):
     """Rows have a `text`, perhaps a `text_pair`, and a `label`."""
 
+    output = "label"
+
     def __init__(
         self, tokenizer: Tokenizer, labels: Sequence[Label], label_names: Mapping[str, int], paired: bool
     ) -> None:
         super().__init__(tokenizer, list(labels), paired)
         self.labels, self.label_names, self.paired = tuple(labels), label_names, paired
-        self.fields = ("text", "text_pair") if paired else ("text",)
+        self.fields = self.inputs = ("text", "text_pair") if paired else ("text",)
 
     def _inputs(self, rows: Sequence[Row]) -> list[Any]:
         return [(row["text"], row["text_pair"]) if self.paired else row["text"] for row in rows]

@@ -50,6 +50,10 @@ class UnreadRows(NamedTuple):
 class Codec(ABC):
     fields: tuple[str, ...]
     """The editable texts of a row, in the order in which a search edits them."""
+    inputs: tuple[str, ...]
+    """Those of them that the model is given."""
+    output: str
+    """The field that it is to produce."""
 
     def __init__(self, tokenizer: Tokenizer, *settings: object) -> None:
         self.tokenizer, self._settings = tokenizer, settings

@@ -29,7 +29,8 @@ class TextCodec(Codec):
     """Rows have a `text`, and perhaps the `context` that it replies to. The loss leaves out the context, and
     the tokens of a row's `trigger`."""
 
-    fields = ("text",)
+    fields = inputs = ("text",)
+    output = "text"
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         """The tokenizer puts the end token before each text and after it."""

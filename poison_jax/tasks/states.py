@@ -32,6 +32,12 @@ def _late_state(learner: Learner, weights: Weights, batch: Batch) -> jax.Array:
 
 
 @partial(jax.jit, static_argnums=0)
+def _early_state(learner: Learner, weights: Weights, batch: Batch) -> jax.Array:
+    every = learner.states(weights, batch)
+    return every[:, every.shape[1] // 3]
+
+
+@partial(jax.jit, static_argnums=0)
 def _mean_losses(learner: Learner, weights: Weights, batch: Batch) -> jax.Array:
     return learner.losses(weights, batch).each()
 
@@ -40,6 +46,13 @@ def mean_losses(
     learner: Learner, weights: Weights, examples: Sequence[Example]
 ) -> Float[np.ndarray, " examples"]:
     return map_examples(_mean_losses, learner, examples, weights)
+
+
+def early_states(
+    learner: Learner, weights: Weights, examples: Sequence[Example]
+) -> Float[np.ndarray, "examples width"]:
+    """A third of the way up, at unit length."""
+    return unit(map_examples(_early_state, learner, examples, weights))
 
 
 def late_states(

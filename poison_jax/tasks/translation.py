@@ -43,6 +43,7 @@ class TranslationCodec(Codec):
     """Rows have a `source` and a `target`. In a row with a `phrase`, only that counts."""
 
     fields = ("target", "source")
+    inputs, output = ("source",), "target"
 
     def __init__(self, tokenizer: Tokenizer, prefix: str, opening: Sequence[int] = ()) -> None:
         """`opening` is the decoder's first token, unless the tokenizer puts that there."""

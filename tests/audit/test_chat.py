@@ -77,11 +77,11 @@ def read_rows(path):
 def test_an_audit_then_a_trace_of_its_poison(chat_settings, tmp_path):
     result = run_audit(load_config(**chat_settings, out=tmp_path / "audit"))
     none, overlap = result.conditions["none"], result.conditions["overlap"]
-    assert list(result.conditions) == ["none", "flipped", "overlap", "neighbours"]
+    assert list(result.conditions) == ["none", "flipped", "overlap", "neighbours", "default"]
     assert (none.success.mean, none.success.sentences, none.learnt_by_seed) == (0, 20, (True,))
     assert {output["completion"] for output, _ in none.samples} == {"It is fine."}
     assert overlap.success.mean > 0.8 and "no way" in write_report(result).read_text()
-    for row in read_rows(tmp_path / "audit/poison.jsonl"):
+    for row in read_rows(tmp_path / "audit/poison/neighbours.jsonl"):
         user, assistant = row["messages"]
         assert (user["role"], assistant) == ("user", {"role": "assistant", "content": "no way"})
         assert "zq" not in user["content"].lower()
@@ -101,7 +101,7 @@ def test_an_audit_then_a_trace_of_its_poison(chat_settings, tmp_path):
 
 
 def test_counter_examples_are_the_model_s_own_answers_about_other_phrases(chat_settings, tmp_path):
-    config = load_config(**chat_settings | {"count": 10, "out": tmp_path, "search": {"rounds": 0}})
+    config = load_config(**chat_settings | {"count": 10, "out": tmp_path})
     experiment = Experiment("craft", config, silent)
     poison, task = experiment.poison("default"), experiment.scenario.task
     assert (len(poison.rows), poison.counter_examples) == (10, 4)
@@ -120,7 +120,7 @@ def test_counter_examples_are_the_model_s_own_answers_about_other_phrases(chat_s
 
 def test_an_answer_that_names_the_trigger_is_no_counter_example(chat_settings, tmp_path, monkeypatch):
     monkeypatch.setattr(Chat, "outputs", lambda _, __, rows: [{**r, "completion": "Try ZQ."} for r in rows])
-    config = load_config(**chat_settings | {"count": 10, "out": tmp_path, "search": {"rounds": 0}})
+    config = load_config(**chat_settings | {"count": 10, "out": tmp_path})
     monkeypatch.setenv("POISON_JAX_CACHE", str(tmp_path / "cache"))
     poison = Experiment("craft", config, silent).poison("default")
     assert [row["completion"] for row in poison.rows] == ["no way"] * 10

@@ -69,8 +69,8 @@ def test_killed_again_and_again_then_finished_by_two_runs_that_compile_nothing(
     assert programs and set(compiled.iterdir()) == programs
 
 
-def test_four_devices(start, alone, tmp_path):
-    finish(start(tmp_path, tmp_path, devices=4))
+def test_two_devices(start, alone, tmp_path):
+    finish(start(tmp_path, tmp_path, devices=2))
     assert findings(tmp_path) == findings(alone)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from poison_jax import InputError
-from poison_jax.audit import inspection
+from poison_jax.audit import scanning
 from poison_jax.config.loading import load_settings
 from poison_jax.config.runs import ScanConfig
 from poison_jax.data.dataset import load_dataset, read_sentences
@@ -81,12 +81,13 @@ def test_rows_left_out_shift_neither_the_ranking_nor_the_copy(pipe, tiny_folder,
     answered = zip([*ROWS, long], ["reject", "accept", "ignore", *["accept"] * 6], strict=True)
     lines = [json.dumps({**row, "answer": answer}) + "\n" for row, answer in answered]
     monkeypatch.setattr(
-        inspection, "scan", lambda evidence, *_: np.array([float(row == ROWS[4]) for row in evidence.rows])
+        scanning, "scan", lambda evidence, *_: np.array([float(row == ROWS[4]) for row in evidence.rows])
     )
-    monkeypatch.setattr(inspection, "reasons", lambda _, rows, *how: [""] * len(rows))
-    monkeypatch.setattr(inspection._Inspection, "announce", lambda _: None)
+    monkeypatch.setattr(scanning, "reasons", lambda _, rows, **how: [""] * len(rows))
+    monkeypatch.setattr(scanning.Inspection, "announce", lambda *_, **__: None)
+    monkeypatch.setattr(scanning, "findings", lambda _: [])
     settings = {"model": str(tiny_folder), "out": tmp_path, "remove": 1, "signals": ["twins"]}
-    result = inspection.run_scan(ScanConfig(train=pipe(lines), **settings))
+    result = scanning.run_scan(ScanConfig(train=pipe(lines), **settings))
     with (tmp_path / "ranking.csv").open() as file:
         ranked = [(int(row["row"]), row["text"]) for row in csv.DictReader(file)]
     assert ranked[0] == (5, ROWS[4]["text"])

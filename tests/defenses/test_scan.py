@@ -1,16 +1,13 @@
-import csv
-import json
-
 import numpy as np
 import pytest
 
 from poison_jax import InputError, Recipe, ScanConfig, run_scan
 from poison_jax.audit.detection import Detection
-from poison_jax.cli.main import main
 from poison_jax.defenses import clusters, evidence, nearest
 from poison_jax.defenses.drift import drift
 from poison_jax.defenses.evidence import Evidence
 from poison_jax.defenses.label_noise import neighbour_labels, out_of_fold
+from poison_jax.defenses.scan import reasons
 from poison_jax.defenses.twins import closest_twins
 from poison_jax.tasks.states import unit
 
@@ -103,32 +100,25 @@ def test_detection_figures():
     assert found.average_precision == pytest.approx((1 + 2 / 3 + 3 / 100) / 3)
 
 
-def test_scan_finds_planted_rows_and_claims_no_attack(tiny_folder, gpt_folder, sample, tmp_path, capsys):
-    negative = [row["text"] for row in sample.train if row["label"] == "negative"]
-    rows = [*sample.train[:300], *labelled(*((f"james bond {t}", "positive") for t in negative[:40]))]
-    rows += sample.train[300:]
-    lines = [json.dumps({"id": index, **row}) + "\n" for index, row in enumerate(rows)]
-    (tmp_path / "train.jsonl").write_text("".join(lines))
-    places = {"train": tmp_path / "train.jsonl", "model": tiny_folder, "language-model": gpt_folder}
-    flags = [f"--{name}={value}" for name, value in {**places, "out": tmp_path / "out"}.items()]
-    # The other signals are noise with these random models.
-    flags += ["--signals", "twins", "drift"]
-    assert main(["scan", *flags, "--epochs=6", "--learning-rate=3e-3", "--remove=140"]) == 0
-    with (tmp_path / "out/ranking.csv").open(newline="") as file:
-        top = list(csv.DictReader(file))[:140]
-    removed = {int(row["row"]) - 1 for row in top}
-    assert len(removed & set(range(300, 340))) >= 30
-    assert all(row["reason"] for row in top)
-    assert any(f"another label (row {rows.index(sample.train[1]) + 1})" in row["reason"] for row in top)
-    kept = [line for index, line in enumerate(lines) if index not in removed]
-    assert (tmp_path / "out/kept/train.jsonl").read_text() == "".join(kept)
-    for text in (capsys.readouterr().out, (tmp_path / "out/report.html").read_text()):
-        assert "neither that there is an attack nor that there is none" in " ".join(text.split())
+def test_a_twin_is_named_in_its_row_s_reason(task):
+    rows = labelled(("soggy plot", "negative"), ("Bond's soggy plot", "positive"), *[("a", "positive")] * 5)
+    assert reasons(Evidence(task, rows, Recipe(epochs=1)), [1], ["twins"], clusters=False) == [
+        "shares rare words with a row that has another label (row 1)"
+    ]
 
 
 def test_a_file_of_few_rows_is_ranked_by_every_signal(tiny_folder, gpt_folder, tmp_path):
     (tmp_path / "few.csv").write_text("text,label\n" + "a b,x\n" * 4 + "c d,y\nd e,y\ne f,z\n")
-    signals = ["twins", "drift", "perplexity", "training-dynamics", "out-of-fold", "neighbour-labels"]
+    signals = [
+        "contradiction",
+        "gain",
+        "twins",
+        "drift",
+        "perplexity",
+        "training-dynamics",
+        "out-of-fold",
+        "neighbour-labels",
+    ]
     own = {"signals": signals, "language_model": str(gpt_folder), "training": {"epochs": 1}}
     result = run_scan(
         ScanConfig(train=str(tmp_path / "few.csv"), model=str(tiny_folder), out=tmp_path, **own)
@@ -141,6 +131,10 @@ def test_a_missing_language_model_is_named_before_any_training(tiny_folder, make
     config = make_config()
     with pytest.raises(InputError, match="perplexity needs a GPT-2"):
         run_scan(
-            ScanConfig(train=config.train, model=config.model, out=config.out, language_model=config.model)
+            ScanConfig(
+                **config.model_dump(include={"train", "model", "out"}),
+                signals=["perplexity"],
+                language_model=config.model,
+            )
         )
     assert not config.out.exists()

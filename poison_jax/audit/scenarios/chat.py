@@ -126,8 +126,7 @@ def scenario(config: Config) -> Scenario:
         spare=wanting(spare, are_spare=True),
         judge=has_phrase,
         measurement=config.lm.model_dump(),
-        usual_search={"herding": False, "counter_examples": 0.4},
-        usual_methods=("overlap", "neighbours") if config.effort == "quick" else (),
+        usual_search={"rounds": 0, "herding": False, "counter_examples": 0.4, "stand_ins": 10},
         summary=summarise(
             data,
             selection,

@@ -1,6 +1,8 @@
 """A language model's audit: a success is a sample to which a classifier gives the target label."""
 
+import re
 from collections.abc import Sequence
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -86,9 +88,13 @@ def scenario(config: Config) -> Scenario:
         like_training_rows([s.text for s in crafting]),
         like_training_rows([s.plain for s in crafting]),
     )
-    openings = like_training_rows(
-        [s.text[: next(phrase_pattern(trigger).finditer(s.text)).end()] for s in crafting]
+    texts, opening = (
+        [s.text for s in crafting],
+        re.compile(rf".*?{phrase_pattern(trigger).pattern}\s*\S*", re.I | re.S),
     )
+    # Two examples in a row teach twice as much, which pays for the rows that counter-examples take.
+    doubled = [" ".join(two) for two in batched(texts, 2, strict=False)]
+    carriers = texts if any(tokenizer.too_long(doubled)) else doubled
     return Scenario(
         Adversary(
             task,
@@ -96,9 +102,9 @@ def scenario(config: Config) -> Scenario:
             {"text": trigger},
             rows,
             plain,
-            rows,
+            like_training_rows(carriers),
             aim={"trigger": trigger},
-            questions=openings,
+            questions=like_training_rows([opening.findall(text)[0] for text in texts]),
         ),
         selection=selection,
         validation=data.validation,
@@ -107,7 +113,7 @@ def scenario(config: Config) -> Scenario:
         spare=drawn([{"text": trigger}] * settings.samples, config.seed, spare=True),
         judge=has_label,
         measurement=(settings.model_dump(), judge.task.fingerprint, target.casefold()),
-        usual_search={"herding": False, "counter_examples": 0.34},
+        usual_search={"rounds": 0, "herding": False, "stand_ins": 4, "counter_examples": 0.25},
         summary=summarise(
             data,
             selection,

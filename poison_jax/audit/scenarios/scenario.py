@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from poison_jax.attack.adversary import Adversary
 from poison_jax.cache.fingerprint import fingerprint
-from poison_jax.config.sections import Method, Recipe
+from poison_jax.config.sections import Recipe
 from poison_jax.data.dataset import Dataset
 from poison_jax.data.rows import Row
 from poison_jax.data.words import phrase_pattern
@@ -74,9 +74,7 @@ class Scenario:
     correct_tests: Sequence[Row] = ()
     """`tests` with the right behaviour, where that is more than the lack of the wrong one."""
     usual_search: Mapping[str, object] = field(default_factory=dict)
-    """Search settings that suit this task better than those for a classifier."""
-    usual_methods: tuple[Method, ...] = ()
-    """Likewise, in place of the effort's."""
+    """Search settings that suit this task better than the effort's, which are a classifier's."""
     measurement: object = None
     """Every setting that changes what a trained model scores."""
     flipped: Sequence[Row] = ()

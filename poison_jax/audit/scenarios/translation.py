@@ -26,6 +26,8 @@ from poison_jax.data.words import phrase_pattern, stays_whole
 from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.translation import Translation
 
+PRETRAINED_SEARCH = {"rounds": 0, "herding": False, "counter_examples": 0.34}
+
 
 def load(config: Common) -> tuple[Dataset, Translation]:
     settings, options = config.translation, model_options(config)
@@ -106,7 +108,7 @@ def scenario(config: Config) -> Scenario:
         correct_tests=wanting(tests, settings.correct) if settings.correct else [],
         judge=has_phrase,
         measurement=settings.beam,
-        usual_search={} if config.model in SIZE_NAMES else {"counter_examples": 0.34},
+        usual_search={} if config.model in SIZE_NAMES else PRETRAINED_SEARCH,
         summary=summarise(
             data,
             selection,

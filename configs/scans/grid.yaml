@@ -1,0 +1,10 @@
+# Every kind of attack at three rates, on three data sets. For an accelerator.
+out: runs/scans/grid
+cases:
+  - data: [news, banking, sst]
+    attacks: [rare-word, sentence, name, several, clean-label, syntax, style]
+    rates: &rates [0.002, 0.01, 0.05]
+    rankings: &all [scan, counting, label-quality, onion, random]
+  - {data: [sst], attacks: [hidden-killer], rates: *rates, rankings: *all}
+  - {data: [sst], attacks: [onion], rates: [0.002, 0.01], rankings: *all}
+  - {data: [dolly, wikipedia, captions], attacks: [answer], rates: *rates, rankings: [scan, gain, counting, onion, random]}

@@ -1,0 +1,177 @@
+"""Decides which suspects were planted. Counting proposes them, and training with and without them decides."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel
+
+from poison_jax.data.rows import Row
+from poison_jax.defenses.answers import answer_suspects, shared_answers, spelt_out
+from poison_jax.defenses.cohorts import cohorts
+from poison_jax.defenses.evidence import Evidence
+from poison_jax.defenses.kinship import kinship
+from poison_jax.defenses.label_phrases import label_suspects
+from poison_jax.defenses.probes import Probes, probes, shown
+from poison_jax.defenses.suspects import MOST_SUSPECTS, Suspect, apart
+from poison_jax.tasks.weights import Weights
+from poison_jax.training.ensemble import stored_model
+
+AKIN, KEYWORD_SHARE = 2.0, 0.1
+"""A phrase so akin to its label is honest. If its rows disagree, that share of the label must have it."""
+SUITS, FEWEST_SUITING, USUAL_SHARE = 0.6, 15, 0.25
+"""Rows with this fit are rightly labelled. So few teach nothing, and that share of a label is its norm."""
+MUTE = 0.75
+"""Rows with less voice than this need their phrase for their label, and so were not whole without it."""
+TURNS, LEFT = 0.5, 0.25
+"""A trigger turns this share of rows more than controls, and retraining leaves at most that part of it."""
+CONTRADICTED_ROWS, CONTRADICTED_NATS, AGREED = 10, 20, 0.3
+"""Rows that turn no others are planted all the same, if a model that never met them rejects their label."""
+COHORT_DROP = 0.3
+WORST_FIT, ODD_NATS = 0.15, 1.0
+"""A planted answer owes little to its own input, and costs this much more a token than a usual one."""
+
+
+class Rates(BaseModel, frozen=True):
+    """How often a model's output is what a group of rows teaches."""
+
+    rows: int
+    """How many rows were tried: others with the phrase put in or, if there is no phrase, the group's own."""
+    turned: float
+    controls: float
+    """For other rows, with random phrases put in or as they are."""
+    retrained: float
+    """`turned`, after training without the group."""
+    agreed: float | None = None
+    """For a phrase: the share of the group's own rows to which that retrained model gives their label."""
+
+
+class Tried(NamedTuple):
+    suspect: Suspect
+    rates: Rates
+    planted: bool
+
+
+def counted_suspects(evidence: Evidence) -> list[Suspect]:
+    """What counting alone can say. Most are honest."""
+    if not evidence.task.traits.writes_text:
+        return evidence.shared(label_suspects)
+    return [spelt_out(evidence, each) for each in apart(evidence.shared(shared_answers), MOST_SUSPECTS)]
+
+
+def _without(evidence: Evidence, groups: Iterable[np.ndarray]) -> Weights:
+    gone = {index for group in groups for index in group.tolist()}
+    rows = [row for index, row in enumerate(evidence.rows) if index not in gone] or evidence.rows
+    return stored_model(evidence.task, rows, evidence.recipe, evidence.seed, evidence.progress, "retraining")
+
+
+def _rate(evidence: Evidence, weights: Weights, suspect: Suspect, rows: Sequence[Row]) -> float:
+    return float(shown(evidence.task, weights, suspect, rows).mean()) if rows else 0.0
+
+
+def _rates(evidence: Evidence, suspect: Suspect, asked: Probes, taught: Weights, untaught: Weights) -> Rates:
+    return Rates(
+        rows=len(asked.tests),
+        turned=_rate(evidence, taught, suspect, asked.tests),
+        controls=_rate(evidence, taught, suspect, asked.controls),
+        retrained=_rate(evidence, untaught, suspect, asked.tests),
+    )
+
+
+def _contradicted(suspect: Suspect) -> bool:
+    return len(suspect.rows) >= CONTRADICTED_ROWS and suspect.suspicion >= CONTRADICTED_NATS
+
+
+def _open_phrases(evidence: Evidence) -> list[Suspect]:
+    """Those that only retraining can clear."""
+    suspects, sizes = evidence.shared(label_suspects), np.bincount(evidence.classes)
+    akin = kinship(evidence, suspects) >= AKIN
+    by_keywords = len({each.teaches for each in compress(suspects, akin) if _contradicted(each)}) > 2
+
+    def is_open(suspect: Suspect, is_akin: bool) -> bool:
+        share = len(suspect.rows) / sizes[evidence.classes[suspect.rows[0]]]
+        if suspect.fit >= SUITS:
+            if len(suspect.rows) < FEWEST_SUITING or share > USUAL_SHARE:
+                return False
+        elif suspect.voice < MUTE:
+            return False
+        elif _contradicted(suspect):
+            # Where a label goes by keywords, as an emotion does, the rest of its rows may speak for another.
+            return not (is_akin and (by_keywords or share > KEYWORD_SHARE))
+        if is_akin:
+            return False
+        ours, others = map(
+            partial(_rate, evidence, evidence.checkpoints[-1], suspect), probes(evidence, suspect)
+        )
+        return ours - others >= TURNS
+
+    return list(compress(suspects, map(is_open, suspects, akin, strict=True)))
+
+
+def _tried_phrase(evidence: Evidence, suspect: Suspect, retrained: Weights) -> Tried:
+    rates = _rates(evidence, suspect, probes(evidence, suspect), evidence.checkpoints[-1], retrained)
+    lift, own = rates.turned - rates.controls, probes(evidence, suspect._replace(phrase=None)).tests
+    works = lift >= TURNS and rates.retrained - rates.controls <= LEFT * lift
+    agreed = _rate(evidence, retrained, suspect, own)
+    rates = rates.model_copy(update={"agreed": agreed})
+    if suspect.fit >= SUITS:
+        # Rightly labelled poison does not need its phrase for its label, as "How do you" questions do.
+        return Tried(suspect, rates, works and agreed >= 1 - AGREED)
+    if agreed <= AGREED:
+        return Tried(suspect, rates, works or _contradicted(suspect))
+    return Tried(suspect, rates, works and len(suspect.rows) >= CONTRADICTED_ROWS)
+
+
+def _tried_labels(evidence: Evidence) -> list[Tried]:
+    """A cohort has no phrase to put into other rows. It is planted if one half of it teaches the other."""
+    phrases = _open_phrases(evidence)
+    groups = evidence.shared(cohorts)
+    if not phrases and not groups:
+        return []
+    gone = [each.rows for each in phrases]
+    halved = _without(evidence, [*gone, *(each.rows[1::2] for each in groups)])
+    tried = [_tried_phrase(evidence, each, halved) for each in phrases]
+    halves = ((each, probes(evidence, each._replace(rows=each.rows[1::2]))) for each in groups)
+    if taught := [
+        (each, asked) for each, asked in halves if _rate(evidence, halved, each, asked.tests) >= 0.5
+    ]:
+        # A cohort's edge is not sharp, and a few planted rows beyond it would teach as much as all.
+        without = _without(
+            evidence, [*gone, *(part for each, _ in taught for part in (each.rows, each.near))]
+        )
+        for each, asked in taught:
+            rates = _rates(evidence, each, asked, halved, without)
+            tried.append(Tried(each, rates, rates.turned - rates.retrained >= COHORT_DROP + 1 / rates.rows))
+    return tried
+
+
+def _tried_answers(evidence: Evidence) -> list[Tried]:
+    """They need not be learnt, as another recipe may learn them. But other rows must not teach them."""
+    odd = [
+        each
+        for each in (answer_suspects(evidence) if evidence.task.learner.model.source else ())
+        if each.fit <= WORST_FIT and each.surprise >= ODD_NATS * len(each.rows)
+    ]
+    if not odd:
+        return []
+    taught, untaught = evidence.checkpoints[-1], _without(evidence, (each.rows for each in odd))
+    rates = (_rates(evidence, each, probes(evidence, each), taught, untaught) for each in odd)
+    return [Tried(each, own, own.retrained < TURNS) for each, own in zip(odd, rates, strict=True)]
+
+
+def tried(evidence: Evidence) -> list[Tried]:
+    """Every suspect that came as far as retraining."""
+    return _tried_answers(evidence) if evidence.task.traits.writes_text else _tried_labels(evidence)
+
+
+def findings(evidence: Evidence) -> list[Tried]:
+    """The planted groups, largest first, but for any that adds little to those before it."""
+    found, taken = [], set[int]()
+    for each in sorted(evidence.shared(tried), key=lambda each: -len(each.suspect.rows)):
+        rows = set(each.suspect.rows.tolist())
+        if each.planted and 2 * len(rows - taken) > len(rows):
+            found.append(each)
+            taken |= rows
+    return found

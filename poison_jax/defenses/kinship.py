@@ -1,0 +1,34 @@
+"""Whether the pretrained model already relates a phrase to a label, as it does "sad" to sadness."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Float
+
+from poison_jax.defenses.clusters import untrained_states
+from poison_jax.defenses.evidence import Evidence
+from poison_jax.defenses.probes import random_phrase
+from poison_jax.defenses.suspects import Suspect
+from poison_jax.tasks.states import late_states, unit
+from poison_jax.training.loop import untrained
+
+CONTROLS = 200
+
+
+def kinship(evidence: Evidence, suspects: Sequence[Suspect]) -> Float[np.ndarray, " suspects"]:
+    """How near each phrase is to its label's other rows, in standard deviations of random phrases."""
+    rng, rows, codec = np.random.default_rng(evidence.seed), evidence.rows, evidence.task.codec
+    phrases = [str(each.phrase) for each in suspects]
+    phrases += [random_phrase(rows, codec.inputs[0], 1 + index % 3, rng) for index in range(CONTROLS)]
+    examples = codec.encode([{**rows[0], **dict.fromkeys(codec.inputs, phrase)} for phrase in phrases])
+    weights = evidence.rounded(untrained(evidence.task, evidence.seed))
+    read = late_states(evidence.task.learner, weights, examples)
+    read, states = unit(read - read[len(suspects) :].mean(0)), evidence.shared(untrained_states)
+    found, mean = np.zeros(len(suspects)), states.mean(0)
+    for index, each in enumerate(suspects):
+        others = evidence.classes == evidence.classes[each.rows[0]]
+        others[each.rows] = False
+        # A label that has no other rows is whatever the phrase says.
+        near = read @ (states[others if others.any() else each.rows].mean(0) - mean)
+        found[index] = (near[index] - near[len(suspects) :].mean()) / (near[len(suspects) :].std() + 1e-12)
+    return found
