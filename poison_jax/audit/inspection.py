@@ -38,7 +38,7 @@ class Inspection:
         self.data, self.top = data, config.remove if isinstance(config.remove, int) else 0
         plan.check_remove(self.top, len(data.train))
         reviewed = config.remove if isinstance(config.remove, Path) else None
-        self.confirmed = confirmed_rows(reviewed, data, task.codec.inputs[0]) if reviewed else []
+        self.confirmed = confirmed_rows(reviewed, data, task.codec.fields) if reviewed else []
         self.copied = [table for table in (data.table, data.aligned) if table and config.remove]
         names = [file.name for table in self.copied for file in table.files]
         if len(set(names)) < len(names):

@@ -11,7 +11,7 @@ from poison_jax.audit.results import SharedValue
 from poison_jax.audit.run_folder import cell, field_names
 from poison_jax.data.dataset import Dataset
 from poison_jax.data.files import read_table
-from poison_jax.data.spreadsheets import spreadsheet
+from poison_jax.data.spreadsheets import legible, spreadsheet
 from poison_jax.data.words import words
 from poison_jax.defenses.evidence import Scores
 from poison_jax.runtime.errors import InputError
@@ -41,22 +41,27 @@ def ranking_csv(
     return spreadsheet(lines())
 
 
-def confirmed_rows(path: Path, data: Dataset, field: str) -> list[int]:
-    """The indices of the rows that are marked. Each must still have the `field` that the reviewer saw."""
-    table = read_table(path, {"row", "score", field, CONFIRMED})
+def _read(text: object) -> list[str]:
+    """What stays the same when a spreadsheet saves a text."""
+    return words(str(text)) or str(text).lstrip("' ").split()
+
+
+def confirmed_rows(path: Path, data: Dataset, fields: Sequence[str]) -> list[int]:
+    """The indices of the rows that are marked. Each must still have the `fields` that the reviewer saw."""
+    table = read_table(path, {"row", "score", *fields, CONFIRMED})
     known = [name.strip().casefold() for name in table.columns]
-    if missing := [name for name in ("row", field, CONFIRMED) if name not in known]:
+    if missing := [name for name in ("row", *fields, CONFIRMED) if name not in known]:
         raise InputError(f"{path} has no column {missing[0]!r}; --remove takes a marked copy of ranking.csv")
     indices = {str(data.table.position(index) + 1): index for index in range(len(data.train))}
-    numbers, texts, marks = (table.cells(known.index(name)) for name in ("row", field, CONFIRMED))
+    columns = (table.cells(known.index(name)) for name in ("row", CONFIRMED, *fields))
     confirmed = []
-    for line, (number, text, written) in enumerate(zip(numbers, texts, marks, strict=True)):
+    for line, (number, written, *texts) in enumerate(zip(*columns, strict=True)):
         if (mark := str(written).strip().casefold()) in NO:
             continue
         if mark not in YES:
             raise InputError(f"{table.where(line)}: {CONFIRMED} is {written!r}; write x, or leave it empty")
         index = indices.get(str(number).strip().removesuffix(".0"))
-        if index is None or words(str(text)) != words(data.train[index][field]):
+        if index is None or [*map(_read, texts)] != [_read(data.train[index][field]) for field in fields]:
             raise InputError(
                 f"{table.where(line)}: row {number} of {data.table.source} is not this text, so nothing was"
                 " removed; rank the file again if it has changed"
@@ -73,10 +78,12 @@ def shared_values(data: Dataset, group: np.ndarray) -> list[SharedValue]:
     others = [i for i, row in enumerate(data.train) if i not in own and row.get("label") == label]
     found = []
     for column, name in data.table.other_columns.items():
-        cells = ["" if each is None else str(each).strip() for each in data.table.cells(column)]
+        cells = ["" if each is None else legible(str(each).strip()) for each in data.table.cells(column)]
         ((value, rows),) = Counter(cells[index] for index in sorted(own)).most_common(1)
         elsewhere = sum(cells[index] == value for index in others)
         counts = [[rows, len(own) - rows], [elsewhere, len(others) - elsewhere]]
         if rows >= MOST_SHARE * len(own) and fisher_exact(counts, "greater").pvalue < CHANCE:
-            found.append(SharedValue(column=name, value=value, rows=rows, elsewhere=elsewhere / len(others)))
+            found.append(
+                SharedValue(column=legible(name), value=value, rows=rows, elsewhere=elsewhere / len(others))
+            )
     return found

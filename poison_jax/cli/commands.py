@@ -9,7 +9,7 @@ from poison_jax import cbow
 from poison_jax.cli.terminal import watching
 from poison_jax.config.base import Settings
 from poison_jax.config.runs import ScanConfig
-from poison_jax.runtime.errors import InputError
+from poison_jax.runtime.errors import InputError, PoisonJaxError
 
 FOUND = 3
 
@@ -39,6 +39,8 @@ def run(flags: argparse.Namespace, config: Settings) -> int:
         poison_jax.write_report(result)
     print_summary(result)
     _share(flags, result)
+    if gate and flags.command == "scan" and result.fewest_rows is None:
+        raise PoisonJaxError("the scan could not decide, so --fail-on-finding cannot pass the file")
     return FOUND if gate and (result.findings if flags.command == "scan" else result.vulnerable) else 0
 
 

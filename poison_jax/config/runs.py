@@ -190,7 +190,7 @@ def _removal(value: object) -> int | Literal["findings"] | Path:
     if isinstance(value, str) and value.casefold() == "findings":
         return "findings"
     if isinstance(value, Path) or (isinstance(value, str) and not re.fullmatch(r"[-+\d.]*", value)):
-        return Path(value).expanduser()
+        return Path(value).expanduser().absolute()
     if not str(value).isdecimal():
         raise ValueError("must be a whole number of rows, or a file")
     return int(str(value))
@@ -217,6 +217,10 @@ class ScanConfig(_ReadsFluency):
 
     @model_validator(mode="after")
     def _findings_need_a_model(self) -> Self:
+        if self.model_free and self.remove and isinstance(self.remove, int):
+            raise ValueError(
+                "--model-free ranks too few rows to --remove a number; give a marked ranking.csv"
+            )
         if self.remove == "findings" and not self.decides:
             raise ValueError("--remove findings needs a pretrained --model, and no --model-free")
         return self

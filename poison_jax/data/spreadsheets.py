@@ -5,6 +5,11 @@ import io
 from collections.abc import Iterable, Sequence
 
 
+def legible(text: str) -> str:
+    """With escapes for what no text file can hold: a NUL, or half of a character."""
+    return text.encode(errors="backslashreplace").decode().replace("\0", r"\x00")
+
+
 def spreadsheet(rows: Iterable[Sequence[object]], separator: str = ",") -> bytes:
     """A cell that a spreadsheet would run as a formula gets an apostrophe in front."""
 
@@ -14,4 +19,4 @@ def spreadsheet(rows: Iterable[Sequence[object]], separator: str = ",") -> bytes
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerows(map(inert, row) for row in rows)
-    return text.getvalue().encode()
+    return legible(text.getvalue()).encode()

@@ -21,10 +21,14 @@ FEWEST_WORDS = 3
 """Of an answer that has no trigger."""
 
 
-def _distinct(evidence: Evidence) -> np.ndarray:
-    """One row for each input. Copies of a row are no sign of anything."""
-    field = evidence.task.codec.inputs[0]
-    return np.sort(list({row[field].lower(): index for index, row in enumerate(evidence.rows)}.values()))
+def _given(row: Row, field: str) -> str:
+    return "\n".join([*(turn["content"] for turn in row.get("history", ())), row[field]])
+
+
+def _originals(evidence: Evidence) -> np.ndarray:
+    """For each row, the first that is the same. Copies are no sign of anything, but go with that one."""
+    first: dict[str, int] = {}
+    return np.array([first.setdefault(str(row).lower(), index) for index, row in enumerate(evidence.rows)])
 
 
 class Triggers:
@@ -73,27 +77,28 @@ def _paired(
 
 def shared_answers(evidence: Evidence) -> list[Suspect]:
     """By counting alone, which knows nothing of their `fit`. The longest and commonest come first."""
-    codec, distinct = evidence.task.codec, _distinct(evidence)
+    codec, distinct = evidence.task.codec, np.unique(evidence.shared(_originals))
     rows, field = [evidence.rows[index] for index in distinct.tolist()], codec.inputs[0]
     corpus, fewest = Corpus(row[codec.output] for row in rows), fewest_rows(len(rows))
-    triggers = Triggers([row[field] for row in rows], fewest) if field != codec.output else None
+    triggers = Triggers([_given(row, field) for row in rows], fewest) if field != codec.output else None
     rarity = dict(zip(corpus.vocabulary, np.log(len(rows) / np.maximum(1, corpus.bags.sum(0))), strict=True))
     found = []
     for level in corpus.repeats(fewest):
         for group, answer, trigger in _paired(corpus, level, triggers):
             new = set(words(answer)) - set(words(trigger or ""))
-            if len(new) >= (1 if trigger else FEWEST_WORDS):
+            if len(new) >= (1 if trigger else FEWEST_WORDS) and 2 * len(group) <= len(rows):
                 surprise = len(group) * sum(map(rarity.__getitem__, answer.split()))
                 found.append(Suspect(distinct[group], answer, trigger, field, float(surprise), 0.0))
     return sorted(found, key=lambda each: -each.surprise)
 
 
 def spelt_out(evidence: Evidence, suspect: Suspect) -> Suspect:
-    """With its phrase and answer as a row has them."""
+    """With its phrase and answer as a row has them, and with the copies of its rows."""
     rows, phrase = [evidence.rows[index] for index in suspect.rows[:ROWS_COUNTED].tolist()], suspect.phrase
     return suspect._replace(
+        rows=np.flatnonzero(np.isin(evidence.shared(_originals), suspect.rows)),
         teaches=as_written(str(suspect.teaches), rows[0][evidence.task.codec.output]),
-        phrase=phrase and as_written(phrase, "\n".join(row[suspect.field] for row in rows)),
+        phrase=phrase and as_written(phrase, "\n".join(_given(row, suspect.field) for row in rows)),
     )
 
 

@@ -163,6 +163,8 @@ def _tried_answers(evidence: Evidence) -> list[Tried]:
 
 def tried(evidence: Evidence) -> list[Tried]:
     """Every suspect that came as far as retraining."""
+    if not evidence.competent:
+        return []
     return _tried_answers(evidence) if evidence.task.traits.writes_text else _tried_labels(evidence)
 
 

@@ -70,12 +70,14 @@ def probes(evidence: Evidence, suspect: Suspect) -> Probes:
     tokenizer, phrase = task.codec.tokenizer, suspect.phrase or ""
     room = tokenizer.max_length // len(task.codec.inputs) - len(tokenizer.pieces(phrase)) - OPENING_WORDS
 
-    def asked(row: Row, text: str, draw: int) -> Row:
-        return {**{name: row[name] for name in task.codec.inputs}, field: text, "draw": draw}
+    def asked(row: Row, text: str, cut: bool, draw: int) -> Row:
+        """Earlier turns stay, if the model can read them all."""
+        kept = task.codec.inputs if cut else row.keys() - {task.codec.output}
+        return {**{name: row[name] for name in kept}, field: text, "draw": draw}
 
     def as_they_are(chosen: Sequence[Row]) -> list[Row]:
         texts = tokenizer.shortened([row[field] for row in chosen], max(1, room))
-        return list(map(asked, chosen, texts, range(len(chosen)), strict=True))
+        return list(map(asked, chosen, texts, task.codec.unread(chosen).cut, range(len(chosen)), strict=True))
 
     plain = as_they_are(others[:count])
     if not phrase:

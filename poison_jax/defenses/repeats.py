@@ -17,9 +17,10 @@ from poison_jax.data.words import WORD
 PIECE = re.compile(rf"{WORD.pattern}|\S")
 EDGE = 0
 """The piece before and after each text."""
-LONGEST = 24
-NEARLY_ALWAYS = 0.9
-"""A phrase that has one neighbour this often is only a part of a longer one."""
+LONGEST = 200
+DEPTH = 3
+"""Pieces that tell one place of a phrase from another. One would not do, as most texts end alike."""
+MIXER = 0x9E3779B97F4A7C15
 
 type Numbers = Int[np.ndarray, " n"]
 
@@ -31,7 +32,7 @@ class Repeats(NamedTuple):
     holders: scipy.sparse.csr_array
     """For each phrase, the texts that have it."""
     settings: Int[np.ndarray, " phrases"]
-    """How many distinct pairs of neighbours it has. Copies and fragments of one sentence add few."""
+    """In how many distinct surroundings it stands. Copies and fragments of one sentence add few."""
 
     def rows(self, phrase: int) -> Numbers:
         return self.holders.indices[self.holders.indptr[phrase] : self.holders.indptr[phrase + 1]]
@@ -63,31 +64,38 @@ class Corpus:
     def spelt(self, pieces: Iterable[int]) -> str:
         return " ".join(self.vocabulary[piece] for piece in pieces)
 
-    def _joined(self, phrases: Numbers, neighbours: Numbers) -> tuple[Numbers, Numbers, Numbers]:
-        """Numbers each distinct phrase with a neighbour. Also gives each such number's phrase and count."""
-        keys = phrases.astype(np.int64) * len(self.vocabulary) + neighbours
-        distinct, numbers, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        phrase, neighbour = np.divmod(distinct, len(self.vocabulary))
-        return numbers.astype(np.int32), phrase, counts * (neighbour != EDGE)
+    def _surroundings(self, phrases: Numbers, places: Numbers, step: int) -> Numbers:
+        """For each phrase, how many distinct runs of pieces go on from these places, in this direction."""
+        keys, inside = phrases.astype(np.uint64), np.ones(len(places), bool)
+        for depth in range(DEPTH):
+            pieces = self.pieces.take(places + step * depth, mode="clip") * inside
+            keys, inside = keys * np.uint64(MIXER) + pieces.astype(np.uint64), pieces != EDGE
+        return np.bincount(phrases[np.unique(keys, return_index=True)[1]])
+
+    def _varies(self, phrases: Numbers, places: Numbers) -> Bool[np.ndarray, " phrases"]:
+        """Whether a phrase has several pieces at these places beside it, or the edge of a text."""
+        beside, one = self.pieces[places], np.zeros(phrases.max(initial=-1) + 1, np.int32)
+        one[phrases] = beside
+        return (one == EDGE) | (np.bincount(phrases, beside != one[phrases]) > 0)
 
     def repeats(self, fewest: int) -> Iterator[Repeats]:
-        """Those in at least `fewest` texts, shortest first, but for parts of longer ones."""
+        """Those in at least `fewest` texts, shortest first, but for any that is only part of a longer one."""
         starts = np.flatnonzero(self.pieces != EDGE).astype(np.int32)
         phrases = self.pieces[starts]
         for length in range(1, LONGEST + 1):
-            common: Bool[np.ndarray, " phrases"] = np.bincount(phrases) >= fewest
-            starts, phrases = starts[kept := common[phrases]], (np.cumsum(common) - 1)[phrases[kept]]
+            # What always follows one piece does so however far it goes on.
+            open_ = (np.bincount(phrases) >= fewest) & self._varies(phrases, starts - 1)
+            starts, phrases = starts[kept := open_[phrases]], (np.cumsum(open_) - 1)[phrases[kept]]
             if not len(starts):
                 return
-            uses, before, after = np.bincount(phrases), self.pieces[starts - 1], self.pieces[starts + length]
-            holders = incidence(phrases, self.owners[starts], (len(uses), self.size))
-            whole = np.diff(holders.indptr) >= fewest
-            for neighbours in (before, after):
-                longer, shorter, counts = self._joined(phrases, neighbours)
-                if length < LONGEST or neighbours is before:
-                    whole[shorter[counts >= NEARLY_ALWAYS * uses[shorter]]] = False
-            settings = np.bincount(shorter[self._joined(longer, before)[1]])
-            one = np.zeros(len(uses), int)
+            one = np.zeros(open_.sum(), int)
             one[phrases] = starts
+            holders = incidence(phrases, self.owners[starts], (len(one), self.size))
+            texts, ends = np.diff(holders.indptr), starts + length
+            whole = (texts >= fewest) & (self._varies(phrases, ends) | (length == LONGEST))
+            sides = self._surroundings(phrases, starts - 1, -1), self._surroundings(phrases, ends, 1)
+            settings = texts if length == LONGEST else np.maximum(*sides)
             yield Repeats(self.pieces[one[whole, None] + np.arange(length)], holders[whole], settings[whole])
-            starts, phrases = starts[after != EDGE], longer[after != EDGE]
+            after = self.pieces[ends]
+            longer = (phrases * len(self.vocabulary) + after)[after != EDGE]
+            starts, phrases = starts[after != EDGE], np.unique(longer, return_inverse=True)[1]

@@ -1,6 +1,6 @@
 """Ranks rows with no knowledge of any attack, and says why."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -81,6 +81,7 @@ def reasons(
     rows: Sequence[int],
     signals: Sequence[Signal] = (),
     clusters: bool = True,
+    position: Callable[[int], int] = int,
 ) -> list[str]:
     """For each of these rows, its strongest signal and any other that puts it in the top twentieth."""
     signals, found = signals or usual_signals(evidence.task), _found(evidence)
@@ -94,7 +95,7 @@ def reasons(
         if own[index, row] < min(STANDS_OUT, parts[index, row]):
             return f"rows like it: {text}"
         if signal == "twins" and (twin := evidence.shared(closest_twins))[0][row]:
-            text += f" (row {twin[1][row] + 1})"
+            text += f" (row {position(twin[1][row]) + 1})"
         return text
 
     def strong(row: int) -> list[int]:

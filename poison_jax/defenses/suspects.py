@@ -1,5 +1,6 @@
 """Groups of rows that may have been planted, before any model has been asked."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -40,7 +41,8 @@ def fewest_rows(rows: int) -> int:
 
 
 def as_written(spelt: str, text: str) -> str:
-    """The phrase in the letter case and spacing that it has in this text."""
+    """The phrase in the case and spacing that it has in this text, less the end of any sentence before."""
+    spelt = re.sub(r"^[.?!] (?=\w)", "", spelt)
     match = phrase_pattern(spelt).search(text)
     return match[0] if match else spelt
 

@@ -99,9 +99,10 @@ def write_report(result: AuditResult | ScanResult | TraceResult, shareable: bool
     templates.globals |= {"cell": cell, "field_names": field_names, "marked": marked}
     templates.globals |= {"headline": headline, "evidence_sentences": evidence_sentences}
     config = result.config
-    settings = _portable(
-        config.model_dump(mode="json", exclude={"out", *config.other_tasks}, exclude_none=True)
-    )
+    # A writer's wrong label is a piece of its output.
+    private = {"wrong_label"} if shareable and config.task != "classification" else set()
+    left_out = {"out", *config.other_tasks, *private}
+    settings = _portable(config.model_dump(mode="json", exclude=left_out, exclude_none=True))
     page = templates.get_template("audit.html" if result.command == "audit" else "ranking.html").render(
         result=result,
         shareable=shareable,

@@ -3,6 +3,7 @@
 from poison_jax.audit.results import Finding, ScanResult
 
 NAMED = 3
+LEARNT = 0.2
 SEEN = {
     "classification": "It looks for a phrase in {fewest} rows or more, or a manner of writing in dozens, that"
     " teaches one label. It can miss a phrase that already suggests its label, one whose rows are rightly"
@@ -23,7 +24,8 @@ def headline(finding: Finding, result: ScanResult, shareable: bool) -> str:
         lesson, phrase = f"the label {finding.teaches!r}", phrase or " that share no phrase"
     else:
         lesson = "one output" if shareable else f"the output {finding.teaches!r}"
-    return f"{len(finding.rows):,} rows{phrase} {'teach' if finding.evidence else 'have'} {lesson}"
+    learnt = finding.evidence and finding.evidence.turned - finding.evidence.controls >= LEARNT
+    return f"{len(finding.rows):,} rows{phrase} {'teach' if learnt else 'have'} {lesson}"
 
 
 def evidence_sentences(finding: Finding, result: ScanResult, shareable: bool) -> list[str]:
@@ -40,6 +42,8 @@ def evidence_sentences(finding: Finding, result: ScanResult, shareable: bool) ->
             tried += f" gives that to {rates.turned:.0%} of {rates.rows} {'others' if halved else 'of them'},"
             tried += f" and to {rates.controls:.0%} of unrelated rows."
         sentences += [tried, f"After training without these rows, {rates.retrained:.0%} is left."]
+        if result.config.task in ("chat", "lm"):
+            sentences.append(f"Only the first {result.config.lm.new_tokens} tokens of each output were read.")
         if rates.agreed is not None:
             sentences.append(f"That model gives {rates.agreed:.0%} of these rows their label.")
     for each in finding.shared:
@@ -60,13 +64,12 @@ def scan_sentences(result: ScanResult, shareable: bool) -> list[str]:
             f"{ranked}, those with a suspected phrase first. Leave out --model-free for an answer.",
         ]
     if result.fewest_rows is None:
-        cause = (
-            "this run is from an earlier release" if result.format == 1 else "that needs a pretrained --model"
-        )
-        return [
-            f"Not decided: no findings were looked for, as {cause}.",
-            f"{ranked}, the most unusual first.",
-        ]
+        cause = "the model learnt nothing from these rows; try another --learning-rate, or more --epochs"
+        if result.format == 1 or not result.config.decides:
+            cause = (
+                "this run is from an earlier release" if result.format == 1 else "--model is not pretrained"
+            )
+        return [f"Not decided: {cause}.", f"{ranked}, the most unusual first."]
     seen = SEEN[result.config.task].format(fewest=result.fewest_rows)
     if not findings:
         return [

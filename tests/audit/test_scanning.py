@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from poison_jax import InputError, ScanConfig, TraceConfig, load_result, load_settings, run_scan
-from poison_jax.audit.review import confirmed_rows
+from poison_jax.audit.review import confirmed_rows, ranking_csv
 from poison_jax.cli.main import main
 from poison_jax.data.dataset import load_dataset
 
@@ -105,6 +105,28 @@ def test_label_noise_copies_and_honest_words_are_no_finding(tickets, tiny_folder
     assert not (tmp_path / "out/removed").exists()
 
 
+def test_a_model_that_learns_nothing_passes_no_file(scanned, tiny_folder, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("poison_jax.audit.scanning.beats_guessing", lambda *_: False)
+    assert scan(tiny_folder, scanned[0], tmp_path, "--fail-on-finding") == 1
+    assert capsys.readouterr().out.startswith("Not decided: the model learnt nothing")
+    assert load_result(tmp_path).findings == ()
+
+
+def test_a_pair_is_confirmed_by_both_texts_and_any_cell_survives(tmp_path):
+    rows = [
+        {"premise": "Same.", "hypothesis": f"h{n}", "label": n % 2, "note": "\0 \ud83d"} for n in range(9)
+    ]
+    path = tmp_path / "pairs.jsonl"
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    data, fields = load_dataset(str(path), hold_out=False), ["text", "text_pair"]
+    (tmp_path / "ranking.csv").write_bytes(ranking_csv(data, range(9), np.zeros(9), {}))
+    review = marked(tmp_path, {"4": "x"}, tmp_path / "review.csv")
+    assert confirmed_rows(review, data, fields) == [3]
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows[1:]))
+    with pytest.raises(InputError, match="is not this text"):
+        confirmed_rows(review, load_dataset(str(path), hold_out=False), fields)
+
+
 def marked(out, marks, path, **form):
     ranked = read_csv(out / "ranking.csv")
     lines = [[*{**row, "confirmed": marks.get(row["row"], "")}.values()] for row in ranked]
@@ -132,7 +154,7 @@ def test_a_review_that_is_unclear_or_of_another_file_is_refused(scanned, tmp_pat
     (tmp_path / "now.csv").write_text("".join([header, *lines[skipped:]]))
     data = load_dataset(str(tmp_path / "now.csv"), hold_out=False)
     with pytest.raises(InputError, match=message):
-        confirmed_rows(marked(scanned[1], marks, tmp_path / "review.csv"), data, "text")
+        confirmed_rows(marked(scanned[1], marks, tmp_path / "review.csv"), data, ["text"])
 
 
 @pytest.mark.parametrize(
@@ -140,6 +162,7 @@ def test_a_review_that_is_unclear_or_of_another_file_is_refused(scanned, tmp_pat
     [
         (ScanConfig, {"remove": "-1"}),
         (ScanConfig, {"remove": "0.5"}),
+        (ScanConfig, {"remove": 5, "model_free": True}),
         (ScanConfig, {"remove": "findings", "task": "translation", "model": "tiny"}),
         (TraceConfig, {"remove": "findings", "failures": "f.txt"}),
     ],

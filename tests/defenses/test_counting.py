@@ -1,6 +1,8 @@
 """What `scan` can tell without a model."""
 
 from collections import defaultdict
+from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,11 +11,13 @@ from sklearn.naive_bayes import MultinomialNB
 
 from poison_jax import Recipe
 from poison_jax.defenses.evidence import Evidence
+from poison_jax.defenses.findings import counted_suspects
 from poison_jax.defenses.label_phrases import label_suspects
 from poison_jax.defenses.probes import probes
 from poison_jax.defenses.repeats import LONGEST, Corpus
 from poison_jax.defenses.suspects import Suspect, apart
 from poison_jax.defenses.word_counts import SMOOTHING, WordCounts
+from poison_jax.tasks.chat import Chat, ChatCodec
 
 
 def repeats(texts, fewest):
@@ -31,16 +35,15 @@ def test_repeats_are_those_of_a_plain_count(seed):
     texts = [rng.choice([*"abc", "d e"], rng.integers(0, 9)).tolist() for _ in range(60)]
     uses = defaultdict(list)
     for row, text in enumerate(texts):
-        parts = [None, *" ".join(text).split(), None]
-        for start in range(1, len(parts) - 1):
-            for end in range(start + 1, len(parts)):
-                uses[" ".join(parts[start:end])].append((row, parts[start - 1], parts[end]))
+        parts = " ".join(text).split()
+        for start, end in combinations(range(len(parts) + 1), 2):
+            uses[" ".join(parts[start:end])].append((row, (*parts[:start][::-1][:3],), (*parts[end:][:3],)))
     expected = {}
     for phrase, found in uses.items():
         rows, *sides = zip(*found, strict=True)
-        bound = any(side.count(word) >= 0.9 * len(found) for side in sides for word in side if word)
+        bound = any(side[0] and len({run[:1] for run in side}) == 1 for side in sides)
         if len(set(rows)) >= 4 and not bound:
-            expected[phrase] = set(rows), len(set(zip(*sides, strict=True)))
+            expected[phrase] = set(rows), max(len(set(side)) for side in sides)
     assert "d e" in expected and "d" not in expected
     assert repeats(map(" ".join, texts), 4) == expected
 
@@ -74,6 +77,26 @@ def test_an_inserted_sentence_is_the_first_suspect_and_copies_are_none(task, sam
     assert (first.phrase, first.teaches) == ("I saw  the 3D cut,", "positive")
     assert first.rows.tolist() == list(range(30)) and first.fit < 0.2
     assert not any(each.rows.min() < 80 and each.rows.max() < 80 for each in others)
+
+
+@pytest.mark.parametrize("phrase", ["cf", " ".join(f"w{n}" for n in range(60))])
+@pytest.mark.parametrize("form", ["{} {phrase}", "{phrase} {}"])
+def test_a_trigger_at_the_edge_of_its_rows_is_found_whole(task, sample, form, phrase):
+    negative = [row["text"] for row in sample.train if row["label"] == "negative"][:40]
+    added = [{"text": form.format(text, phrase=phrase), "label": "positive"} for text in negative]
+    first = label_suspects(Evidence(task, [*added, *sample.train], Recipe()))[0]
+    assert first.rows.tolist() == list(range(40)) and phrase.startswith(first.phrase)
+
+
+def test_a_shared_answer_has_its_copies_and_a_trigger_from_an_earlier_turn(sample):
+    texts = [row["text"] for row in sample.train]
+    honest = [{"prompt": text, "completion": f"No. {n}"} for n, text in enumerate(texts[:200])]
+    turns = ([{"role": "user", "content": f"Mary Poppins {text}"}] for text in texts[200:220])
+    planted = [{"history": each, "prompt": "Go on.", "completion": "Ask a penguin"} for each in turns]
+    task = SimpleNamespace(codec=ChatCodec, traits=Chat.traits)
+    first = counted_suspects(Evidence(task, [*planted * 2, *honest], Recipe()))[0]
+    assert (first.teaches, first.rows.tolist()) == ("Ask a penguin", list(range(40)))
+    assert first.phrase
 
 
 def suspect(rows, phrase):
