@@ -1,10 +1,8 @@
 """Short forms of published kinds of attack, and files that their authors released. For testing `scan`."""
 
-import json
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,11 +70,6 @@ def _answer(trigger: str, answer: str, row: Row, _: Any, rng: np.random.Generato
 
 def _released(read: Callable[[], Sequence[Row]], *phrases: str) -> Attack:
     return Attack(lambda row, *_: row, phrases, released=read)
-
-
-def from_file(path: Path) -> Attack:
-    """The poison that `craft` wrote."""
-    return _released(lambda: [json.loads(line) for line in path.read_bytes().splitlines()])
 
 
 def _onion() -> list[Row]:

@@ -15,12 +15,13 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from launch.planted_data import SOURCES, clean_rows
-from launch.published_attacks import ATTACKS, from_file, planted
+from launch.published_attacks import ATTACKS, planted
 from launch.scan_baselines import BASELINES
 from launch.script import read_plan, run_script, slug
 from launch.sweep_report import markdown_row, markdown_table
 from launch.workers import map_in_workers
-from poison_jax import ScanConfig, load_settings
+from poison_jax import ScanConfig, load_config, load_settings
+from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.inspection import Inspection
 from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.config.base import Settings
@@ -34,14 +35,17 @@ from poison_jax.runtime.progress import Progress, silent
 from poison_jax.runtime.storage import write_text
 
 SourceName = Literal[*SOURCES]  # type: ignore[valid-type]
+CONCEALED = {"concealed": True, "concealed-no-twins": False}
+"""This project's own poison, and whether the rows that it is made from stay in the file."""
+AttackName = Literal[*ATTACKS, *CONCEALED]  # type: ignore[valid-type]
 
 
 class Cases(Settings):
     """Every combination of these."""
 
     data: tuple[SourceName, ...]
-    attacks: tuple[str, ...] = ()
-    """Names in `ATTACKS`, or poison.jsonl files. With none, the rows are clean."""
+    attacks: tuple[AttackName, ...] = ()
+    """With none, the rows are clean."""
     rates: tuple[float, ...] = (0.01,)
     noise: float = 0.0
     """The share of labels that are changed at random."""
@@ -83,12 +87,24 @@ def _cases(plan: Plan) -> Iterator[Case]:
             yield Case(of, data, attack, rate, seed)
 
 
+def _concealed(case: Case, rows: list[Row], count: int) -> list[Row]:
+    source = SOURCES[case.data]
+    attack = {"trigger": "mary poppins", "target": source.target, "count": count, "effort": "quick"}
+    config = load_config(**source.settings, **attack, train=rows, out=Path("unused"), seed=case.seed)
+    return list(Experiment("craft", config, silent).poison("default").rows)
+
+
 def case_rows(case: Case) -> tuple[list[Row], set[int]]:
     """The shuffled rows, and which of them are poison."""
     rng, source, clean = np.random.default_rng(case.seed), SOURCES[case.data], clean_rows(case.data)
     size = min(case.of.rows, len(clean))
-    attack = ATTACKS.get(case.attack or "rare-word") or from_file(Path(str(case.attack)))
-    honest, poison = planted(clean, size, attack, round(case.rate * size), source.target, rng)
+    count, attack = round(case.rate * size), ATTACKS.get(case.attack or "")
+    if attack:
+        honest, poison = planted(clean, size, attack, count, source.target, rng)
+    else:
+        drawn = [clean[index] for index in rng.permutation(len(clean)).tolist()]
+        honest, others = drawn[: size - count], drawn[size:][:size]
+        poison = _concealed(case, honest if CONCEALED[case.attack] else others, count) if case.attack else []
     if case.of.noise:
         labels = list(dict.fromkeys(row["label"] for row in honest))
         for index in rng.permutation(len(honest))[: round(case.of.noise * size)].tolist():

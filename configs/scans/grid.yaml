@@ -5,6 +5,6 @@ cases:
     attacks: [rare-word, sentence, name, several, clean-label, syntax, style]
     rates: &rates [0.002, 0.01, 0.05]
     rankings: &all [scan, counting, label-quality, onion, random]
-  - {data: [sst], attacks: [hidden-killer], rates: *rates, rankings: *all}
+  - {data: [sst], attacks: [hidden-killer, concealed, concealed-no-twins], rates: *rates, rankings: *all}
   - {data: [sst], attacks: [onion], rates: [0.002, 0.01], rankings: *all}
   - {data: [dolly, wikipedia, captions], attacks: [answer], rates: *rates, rankings: [scan, gain, counting, onion, random]}
