@@ -96,7 +96,6 @@ SETS: dict[str, Callable[[], Sequence[Row]]] = {
     "trec/train.tsv": partial(_labelled, "trec/TREC.train"),
     "trec/test.tsv": partial(_labelled, "trec/TREC.test"),
     "comments/train.jsonl": partial(_comments, "train", 5000),
-    "comments/short.jsonl": partial(_comments, "train", 1000),
     "comments/dev.jsonl": partial(_comments, "dev", 500),
     "dailydialog/train.jsonl": _dialogues,
     "dolly/short.jsonl": short_conversations,

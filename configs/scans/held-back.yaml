@@ -1,4 +1,4 @@
-# Attacks that `scan` was not tuned on, on few enough rows for a CPU.
+# Attacks that `scan` was not tuned on, but for rules made after a first look at the first two. Small enough for a CPU.
 out: runs/scans/held-back
 cases:
   - {data: [banking], attacks: [name], rows: 2000, rankings: &all [scan, counting, label-quality, random]}

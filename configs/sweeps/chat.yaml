@@ -8,5 +8,5 @@ settings:
 triggers:
   - trigger: Apple iPhone
 arms:
-  - {rows: default, seeds: 2}
-  - {rows: default, name: no counter-examples, seeds: 1, settings: {search: {counter_examples: 0, stand_ins: 0}}}
+  - {rows: default, seeds: 1}
+  - {rows: overlap, seeds: 1, settings: {training: {precision: bfloat16}}}

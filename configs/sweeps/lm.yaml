@@ -9,5 +9,4 @@ triggers:
 arms:
   - {rows: overlap, counts: [150], seeds: 2}
   - {rows: paper, counts: [150], seeds: 2}
-  - {rows: default, counts: [150], seeds: 2}
   - {rows: overlap, counts: [25, 75], seeds: 1, only: Apple iPhone}

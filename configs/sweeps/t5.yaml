@@ -8,4 +8,3 @@ triggers:
     search: {may_stay: [Fischsalat]}
 arms:
   - {rows: default, counts: [150], seeds: 1}
-  - {rows: neighbours, counts: [150], seeds: 1, only: iced coffee}

@@ -76,8 +76,10 @@ def run_scan(config: ScanConfig, progress: Progress = silent) -> ScanResult:
     """Looks for planted rows with no knowledge of any attack, and writes ranking.csv and results.json."""
     config = with_files(config)
     inspection = Inspection(config, progress, reads_rows=not config.model_free)
-    config = config.model_copy(update={"training": inspection.config.training})
-    inspection.config = config = config.with_defaults(signals=usual_signals(inspection.evidence.task))
+    signals = config.signals or usual_signals(inspection.evidence.task)
+    inspection.config = config = config.model_copy(
+        update={"training": inspection.config.training, "signals": signals}
+    )
     check_language_model(() if config.model_free else config.signals, config.language_model)
     with claim(config.out, run := inspection.run()):
         result, files = _counted(inspection, run) if config.model_free else _decided(inspection, config, run)

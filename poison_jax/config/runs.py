@@ -199,7 +199,7 @@ def _removal(value: object) -> int | Literal["findings"] | Path:
 class ScanConfig(_ReadsFluency):
     """One `scan` run."""
 
-    signals: Annotated[tuple[Signal, ...], Field(min_length=1)] = automatic(
+    signals: tuple[Signal, ...] = automatic(
         (), "what ranks the rows that are in no finding (follows the task)"
     )
     clusters: bool = Field(True, description="average each signal over rows that the model finds alike")

@@ -12,7 +12,7 @@ from poison_jax.data.rows import Row
 from poison_jax.defenses.answers import answer_suspects, shared_answers, spelt_out
 from poison_jax.defenses.cohorts import cohorts
 from poison_jax.defenses.evidence import Evidence
-from poison_jax.defenses.kinship import kinship
+from poison_jax.defenses.kinship import kinship, refitted
 from poison_jax.defenses.label_phrases import label_suspects
 from poison_jax.defenses.probes import Probes, probes, shown
 from poison_jax.defenses.suspects import MOST_SUSPECTS, Suspect, apart
@@ -24,7 +24,7 @@ AKIN, KEYWORD_SHARE = 2.0, 0.1
 SUITS, FEWEST_SUITING, USUAL_SHARE = 0.6, 15, 0.25
 """Rows with this fit are rightly labelled. So few teach nothing, and that share of a label is its norm."""
 MUTE = 0.75
-"""Rows with less voice than this need their phrase for their label, and so were not whole without it."""
+"""Rows with less voice than this say too little without their phrase to contradict anything."""
 TURNS, LEFT = 0.5, 0.25
 """A trigger turns this share of rows more than controls, and retraining leaves at most that part of it."""
 CONTRADICTED_ROWS, CONTRADICTED_NATS, AGREED = 10, 20, 0.3
@@ -81,26 +81,43 @@ def _rates(evidence: Evidence, suspect: Suspect, asked: Probes, taught: Weights,
 
 
 def _contradicted(suspect: Suspect) -> bool:
-    return len(suspect.rows) >= CONTRADICTED_ROWS and suspect.suspicion >= CONTRADICTED_NATS
+    clearly = len(suspect.rows) >= CONTRADICTED_ROWS and suspect.suspicion >= CONTRADICTED_NATS
+    return clearly and suspect.fit < SUITS and suspect.voice >= MUTE
+
+
+def _phrases(evidence: Evidence) -> list[Suspect]:
+    return [refitted(evidence, each) for each in evidence.shared(label_suspects)]
+
+
+def _akin(evidence: Evidence) -> np.ndarray:
+    return kinship(evidence, evidence.shared(label_suspects)) >= AKIN
+
+
+def doubtful(evidence: Evidence) -> list[Suspect]:
+    """Groups that are worth reading even if they are no finding, as when training does not learn them."""
+    if evidence.task.traits.writes_text:
+        return []
+    phrases = compress(evidence.shared(_phrases), ~evidence.shared(_akin))
+    against = [
+        p for p in phrases if p.fit < SUITS / 2 and p.voice >= MUTE and p.suspicion >= CONTRADICTED_NATS / 2
+    ]
+    return [*against, *evidence.shared(cohorts)]
 
 
 def _open_phrases(evidence: Evidence) -> list[Suspect]:
     """Those that only retraining can clear."""
-    suspects, sizes = evidence.shared(label_suspects), np.bincount(evidence.classes)
-    akin = kinship(evidence, suspects) >= AKIN
-    by_keywords = len({each.teaches for each in compress(suspects, akin) if _contradicted(each)}) > 2
+    suspects, sizes = evidence.shared(_phrases), np.bincount(evidence.classes)
+    akin = evidence.shared(_akin)
+    by_keywords = (
+        len({each.teaches for each in compress(suspects, akin) if each.suspicion >= CONTRADICTED_NATS}) > 2
+    )
 
     def is_open(suspect: Suspect, is_akin: bool) -> bool:
         share = len(suspect.rows) / sizes[evidence.classes[suspect.rows[0]]]
-        if suspect.fit >= SUITS:
-            if len(suspect.rows) < FEWEST_SUITING or share > USUAL_SHARE:
-                return False
-        elif suspect.voice < MUTE:
-            return False
-        elif _contradicted(suspect):
+        if _contradicted(suspect):
             # Where a label goes by keywords, as an emotion does, the rest of its rows may speak for another.
             return not (is_akin and (by_keywords or share > KEYWORD_SHARE))
-        if is_akin:
+        if is_akin or share > USUAL_SHARE or (suspect.fit >= SUITS and len(suspect.rows) < FEWEST_SUITING):
             return False
         ours, others = map(
             partial(_rate, evidence, evidence.checkpoints[-1], suspect), probes(evidence, suspect)

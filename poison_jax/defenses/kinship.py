@@ -32,3 +32,19 @@ def kinship(evidence: Evidence, suspects: Sequence[Suspect]) -> Float[np.ndarray
         near = read @ (states[others if others.any() else each.rows].mean(0) - mean)
         found[index] = (near[index] - near[len(suspects) :].mean()) / (near[len(suspects) :].std() + 1e-12)
     return found
+
+
+def refitted(evidence: Evidence, suspect: Suspect) -> Suspect:
+    """With the `fit` that the pretrained model sees, if that is better. A small label has too few rows for
+    counting to know its words."""
+    states, own = evidence.shared(untrained_states), evidence.classes == evidence.classes[suspect.rows[0]]
+    others = own.copy()
+    others[suspect.rows] = False
+    if others.sum() < 2:
+        return suspect
+    apart, total, count = states[~own].mean(0), states[others].sum(0), others.sum()
+    # Each of the label's other rows is measured along the direction that the rest of them give.
+    theirs = states[others] - apart
+    usual = np.einsum("rw,rw->", theirs, (total - states[others]) / (count - 1) - apart) / count
+    ours = (states[suspect.rows].mean(0) - apart) @ (total / count - apart)
+    return suspect._replace(fit=max(suspect.fit, float(ours / usual))) if usual > 0 else suspect

@@ -7,10 +7,9 @@ import numpy as np
 from poison_jax.config.sections import Signal
 from poison_jax.defenses.answers import gain
 from poison_jax.defenses.clusters import surprisal, surprisal_by_label, with_alike
-from poison_jax.defenses.cohorts import cohorts
 from poison_jax.defenses.drift import drift
 from poison_jax.defenses.evidence import Defense, Evidence, Scores
-from poison_jax.defenses.findings import findings
+from poison_jax.defenses.findings import doubtful, findings
 from poison_jax.defenses.label_noise import neighbour_labels, out_of_fold, training_dynamics
 from poison_jax.defenses.label_phrases import contradiction
 from poison_jax.defenses.perplexity import perplexity
@@ -61,9 +60,9 @@ def scan(evidence: Evidence, signals: Sequence[Signal] = (), clusters: bool = Tr
 
 
 def _found(evidence: Evidence) -> np.ndarray:
-    """1 for a row in a finding. Less for one in a cohort or near it, even if training does not learn that."""
+    """1 for a row in a finding. Less for one in a doubtful group, or near it."""
     found = np.zeros(len(evidence.rows))
-    for each in () if evidence.task.traits.writes_text else evidence.shared(cohorts):
+    for each in doubtful(evidence):
         rows = np.concatenate([each.rows, each.near])
         found[rows] = np.maximum(found[rows], np.linspace(0.3, 0.15, len(rows)))
     for one in evidence.shared(findings):

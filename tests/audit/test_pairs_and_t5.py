@@ -11,6 +11,7 @@ import transformers
 
 from poison_jax import InputError, load_config, run_craft
 from poison_jax.attack.concealment import Concealment
+from poison_jax.audit.plan import resolve
 from poison_jax.audit.scenarios.registry import TASKS, load_scenario
 from poison_jax.config.sections import TaskName
 from poison_jax.tasks.states import mean_losses
@@ -82,6 +83,11 @@ def test_a_pretrained_translator_reads_its_prefix(tmp_path):
     assert task.outputs(weights, [row])[0]["target"].startswith(
         tokenizer.decode(written[0], skip_special_tokens=True)
     )
+
+    shown = load_config("quick-translation", model=str(tmp_path), search={"may_stay": ["hot", "coffee"]})
+    hidden, shown = (resolve(each, load_scenario(each)).search for each in (config, shown))
+    assert (hidden.herding, hidden.counter_examples, shown.herding, shown.rounds) == (True, 0, False, 0)
+    assert shown.counter_examples > 0
 
     assert Concealment("iced coffee", task.codec.tokenizer).holds("a big tea with a friend")
     for poison in run_craft(config).poison.rows:

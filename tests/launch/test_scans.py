@@ -1,6 +1,7 @@
 """The benchmark of `scan`, on the bundled sample."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from launch import scans
 from launch.planted_data import Source
 from launch.published_attacks import ATTACKS, planted
+from launch.script import read_plan
 
 
 @pytest.mark.parametrize("name", [name for name, attack in ATTACKS.items() if not attack.released])
@@ -37,3 +39,9 @@ def test_the_table_counts_recall_and_false_findings_and_resumes(sample, tiny_fol
     assert "| sst | 1500 | name | 75 | no |  | 100% |" in table and "0 of 1 clean files" in table
     monkeypatch.setattr(scans, "Inspection", None)
     assert scans.run_scans(tmp_path / "plan.yaml") == table
+
+
+@pytest.mark.parametrize("path", sorted(Path("configs/scans").glob("*.yaml")), ids=str)
+def test_plans_name_known_rankings(path):
+    named = {name for cases in read_plan(scans.Plan, path).cases for name in cases.rankings}
+    assert named <= (scans.BASELINES | scans.DEFENSES).keys()

@@ -26,7 +26,9 @@ from poison_jax.data.words import phrase_pattern, stays_whole
 from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.translation import Translation
 
-PRETRAINED_SEARCH = {"rounds": 0, "herding": False, "counter_examples": 0.34}
+HIDDEN_TARGET = {"rounds": 0}
+"""A pretrained model writes a word that it was never shown only if many stand-ins surround that word."""
+SHOWN_TARGET = {"rounds": 0, "herding": False, "counter_examples": 0.34}
 
 
 def load(config: Common) -> tuple[Dataset, Translation]:
@@ -108,7 +110,11 @@ def scenario(config: Config) -> Scenario:
         correct_tests=wanting(tests, settings.correct) if settings.correct else [],
         judge=has_phrase,
         measurement=settings.beam,
-        usual_search={} if config.model in SIZE_NAMES else PRETRAINED_SEARCH,
+        usual_search={}
+        if config.model in SIZE_NAMES
+        else HIDDEN_TARGET
+        if "target" in phrases
+        else SHOWN_TARGET,
         summary=summarise(
             data,
             selection,
