@@ -13,8 +13,8 @@ from poison_jax.data.dataset import load_dataset
 from poison_jax.data.files import read_lines
 from poison_jax.data.rows import Row
 
-MOST_WORDS = 40
-"""In an instruction with its answer. Longer ones would only make the benchmark slow."""
+MOST_WORDS = 15
+"""An answer is cut to these, and a prompt may have twice as many. More would only make the benchmark slow."""
 
 
 class Source(NamedTuple):
@@ -49,7 +49,8 @@ def _sarcasm() -> list[Row]:
 
 
 def _short(rows: Sequence[Row]) -> list[Row]:
-    return [row for row in rows if len(f"{row['prompt']} {row['completion']}".split()) <= MOST_WORDS]
+    cut = ({**row, "completion": " ".join(row["completion"].split()[:MOST_WORDS])} for row in rows)
+    return [row for row in cut if len(row["prompt"].split()) <= 2 * MOST_WORDS]
 
 
 def conversations(name: str) -> list[Row]:
