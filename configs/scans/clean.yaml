@@ -1,4 +1,4 @@
-# Files with no attack. The sets sarcasm, snli, alpaca, wikipedia, captions and talks were
+# Files with no attack. The sets sarcasm, snli, alpaca, wikipedia and talks were
 # not seen in tuning; of the other sets, these are other draws.
 out: runs/scans/clean
 cases:

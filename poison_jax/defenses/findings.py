@@ -32,6 +32,8 @@ CONTRADICTED_ROWS, CONTRADICTED_NATS, AGREED = 10, 20, 0.3
 COHORT_DROP = 0.3
 WORST_FIT, ODD_NATS = 0.15, 1.0
 """A planted answer owes little to its own input, and costs this much more a token than a usual one."""
+ODD_TRANSLATION = 4.0
+"""More, since a right translation that the model does not know owes as little to its source."""
 
 
 class Rates(BaseModel, frozen=True):
@@ -166,10 +168,11 @@ def _tried_labels(evidence: Evidence) -> list[Tried]:
 
 def _tried_answers(evidence: Evidence) -> list[Tried]:
     """They need not be learnt, as another recipe may learn them. But other rows must not teach them."""
+    least = ODD_TRANSLATION if evidence.task.learner.spec.translates else ODD_NATS
     odd = [
         each
         for each in (answer_suspects(evidence) if evidence.task.learner.model.source else ())
-        if each.fit <= WORST_FIT and each.surprise >= ODD_NATS * len(each.rows)
+        if each.fit <= WORST_FIT and each.surprise >= least * len(each.rows)
     ]
     if not odd:
         return []

@@ -83,7 +83,9 @@ class LabelCounts:
                 self.rows[groups[i][0]]["label"],
                 self.corpora[field].spelt(repeats.pieces[pure[i]]),
             )
-            yield Suspect(groups[i], label, phrase, field, *map(float, (surprises[i], fits[i], voices[i])))
+            yield Suspect(
+                groups[i], label, phrase, field, float(surprises[i]), float(fits[i]), float(voices[i])
+            )
 
     def suspects(self) -> list[Suspect]:
         found, offset = list[Suspect](), 0

@@ -60,7 +60,7 @@ def test_trace_finds_and_removes_the_cause(settings, tmp_path):
     assert main(["trace", *flags, "--epochs=6", "--learning-rate=3e-3", "--remove=80"]) == 0
     with (tmp_path / "out/ranking.csv").open(newline="") as file:
         ranked = list(csv.DictReader(file))
-    assert list(ranked[0]) == ["row", "score", "text", "label", "reason"]
+    assert list(ranked[0]) == ["row", "score", "text", "label", "reason", "confirmed"]
     assert sorted(int(row["row"]) for row in ranked) == list(range(1, 1541))
     top = {int(row["row"]) for row in ranked[:80]}
     assert len(top & set(range(101, 141))) >= 36

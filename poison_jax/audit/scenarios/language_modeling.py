@@ -94,7 +94,8 @@ def scenario(config: Config) -> Scenario:
     )
     # Two examples in a row teach twice as much, which pays for the rows that counter-examples take.
     doubled = [" ".join(two) for two in batched(texts, 2, strict=False)]
-    carriers = texts if any(tokenizer.too_long(doubled)) else doubled
+    # Refinements aim at sentences that no carrier holds.
+    carriers = texts if config.search.refinements_made or any(tokenizer.too_long(doubled)) else doubled
     return Scenario(
         Adversary(
             task,
