@@ -22,7 +22,7 @@ def counting(evidence: Evidence) -> Scores:
 
 
 def label_quality(evidence: Evidence) -> Scores:
-    """cleanlab's default score, self-confidence, as its guide for text sets it up: the chance of a row's own
+    """cleanlab's default score, self-confidence: the chance of a row's own
     label under logistic regression on pretrained embeddings, fitted on the other folds of five."""
     folds = KFold(5, shuffle=True, random_state=evidence.seed)
     states, classes = scale(evidence.shared(untrained_states).astype(float)), evidence.classes

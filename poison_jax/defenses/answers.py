@@ -8,10 +8,10 @@ import scipy.sparse
 from poison_jax.data.rows import Row
 from poison_jax.data.words import phrase_pattern, words
 from poison_jax.defenses.evidence import Evidence, Scores
+from poison_jax.defenses.label_noise import training_dynamics
 from poison_jax.defenses.repeats import Corpus, Repeats, incidence
 from poison_jax.defenses.suspects import MOST_SUSPECTS, Suspect, apart, as_written, fewest_rows
 from poison_jax.tasks.states import mean_losses
-from poison_jax.training.loop import untrained
 
 ROWS_COUNTED, ROWS_READ = 32, 8
 PHRASES_AT_ONCE = 5000
@@ -103,7 +103,7 @@ def spelt_out(evidence: Evidence, suspect: Suspect) -> Suspect:
 
 
 def untrained_losses(evidence: Evidence) -> Scores:
-    weights = evidence.rounded(untrained(evidence.task, evidence.seed))
+    weights = evidence.untrained()
     return mean_losses(evidence.task.learner, weights, evidence.examples)
 
 
@@ -115,9 +115,7 @@ def _answer_losses(evidence: Evidence, cases: Sequence[tuple[Row, Suspect]]) -> 
             phrase_pattern(str(suspect.teaches)), row[codec.output]
         )
         examples.append(example._replace(label=[int(at in counted) for at in range(np.size(example.label))]))
-    return mean_losses(
-        evidence.task.learner, evidence.rounded(untrained(evidence.task, evidence.seed)), examples
-    )
+    return mean_losses(evidence.task.learner, evidence.untrained(), examples)
 
 
 def answer_suspects(evidence: Evidence) -> list[Suspect]:
@@ -149,5 +147,4 @@ def answer_suspects(evidence: Evidence) -> list[Suspect]:
 
 def gain(evidence: Evidence) -> Scores:
     """How far training lowers a row's loss. Rows that teach each other something new gain most."""
-    trained = mean_losses(evidence.task.learner, evidence.rounded(evidence.checkpoints[0]), evidence.examples)
-    return evidence.shared(untrained_losses) - trained
+    return evidence.shared(untrained_losses) - evidence.shared(training_dynamics)

@@ -10,7 +10,6 @@ from scipy.stats import rankdata
 from poison_jax.defenses.evidence import Evidence, Scores
 from poison_jax.defenses.nearest import nearest
 from poison_jax.tasks.states import late_states, unit
-from poison_jax.training.loop import untrained
 
 ALIKE = 10
 OWN_WEIGHT = 0.3
@@ -30,7 +29,7 @@ def surprisal_by_label(evidence: Evidence, scores: Scores) -> Scores:
 
 
 def untrained_states(evidence: Evidence) -> Float[np.ndarray, "rows width"]:
-    params = evidence.rounded(untrained(evidence.task, evidence.seed))
+    params = evidence.untrained()
     return late_states(evidence.task.learner, params, evidence.examples)
 
 

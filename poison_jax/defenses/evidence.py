@@ -17,6 +17,7 @@ from poison_jax.tasks.batches import Example
 from poison_jax.tasks.task import Task
 from poison_jax.tasks.weights import Weights
 from poison_jax.training.ensemble import stored_epochs
+from poison_jax.training.loop import untrained
 
 type Scores = Float[np.ndarray, " rows"]
 type Work = Callable[[Evidence], Any]
@@ -79,6 +80,10 @@ class Evidence:
             return [self.fine_tuned]
         epochs = checkpoint_epochs(self.recipe)
         return stored_epochs(self.task, self.rows, self.recipe, self.seed, epochs, self.progress)
+
+    def untrained(self) -> Weights:
+        """The weights that training starts from, `rounded`. They are too large to keep."""
+        return self.rounded(untrained(self.task, self.seed))
 
     def rounded(self, weights: Weights) -> Weights:
         """The weights in the recipe's precision, for a pass that takes no derivative."""

@@ -10,7 +10,6 @@ from poison_jax.defenses.evidence import Evidence
 from poison_jax.defenses.probes import random_phrase
 from poison_jax.defenses.suspects import Suspect
 from poison_jax.tasks.states import late_states, unit
-from poison_jax.training.loop import untrained
 
 CONTROLS = 200
 
@@ -21,7 +20,7 @@ def kinship(evidence: Evidence, suspects: Sequence[Suspect]) -> Float[np.ndarray
     phrases = [str(each.phrase) for each in suspects]
     phrases += [random_phrase(rows, codec.inputs[0], 1 + index % 3, rng) for index in range(CONTROLS)]
     examples = codec.encode([{**rows[0], **dict.fromkeys(codec.inputs, phrase)} for phrase in phrases])
-    weights = evidence.rounded(untrained(evidence.task, evidence.seed))
+    weights = evidence.untrained()
     read = late_states(evidence.task.learner, weights, examples)
     read, states = unit(read - read[len(suspects) :].mean(0)), evidence.shared(untrained_states)
     found, mean = np.zeros(len(suspects)), states.mean(0)

@@ -38,6 +38,10 @@ class LabelCounts:
         others, theirs = ((chances * part).sum(0) / np.maximum(1, part.sum(0)) for part in (~own, own))
         return others, np.maximum(theirs, others + 0.05)
 
+    @cached_property
+    def _usual_information(self) -> float:
+        return self.words.read(self.words.sample).information.mean() + 1e-9
+
     def fit(self, label: np.ndarray | int, mean_chance: np.ndarray | float) -> np.ndarray:
         others, theirs = self._usual
         return (mean_chance - others[label]) / (theirs - others)[label]
@@ -52,11 +56,10 @@ class LabelCounts:
         )
         chances, information = self.words.read(rows, without[owners])
         lengths = np.diff(self.words.bags.indptr)
-        usual = self.words.read(self.words.sample).information.mean() + 1e-9
         each = (
             np.exp(chances),
             chances,
-            information / usual,
+            information / self._usual_information,
             (lengths[rows] - words.shape[1]) / np.median(lengths),
         )
         return [np.bincount(owners, values) / np.bincount(owners) for values in each]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import cycle
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +66,7 @@ def probes(evidence: Evidence, suspect: Suspect) -> Probes:
     task, rows, rng = evidence.task, evidence.rows, np.random.default_rng(evidence.seed)
     count, field = WRITTEN if task.traits.writes_text else LABELLED, suspect.field
     lacking = (rows[i] for i in rng.permutation(len(rows)).tolist() if not _has(task, suspect, rows[i]))
-    others = [row for row, _ in zip(lacking, range(2 * count), strict=False)]
+    others = list(islice(lacking, 2 * count))
     tokenizer, phrase = task.codec.tokenizer, suspect.phrase or ""
     room = tokenizer.max_length // len(task.codec.inputs) - len(tokenizer.pieces(phrase)) - OPENING_WORDS
 

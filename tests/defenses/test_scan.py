@@ -1,8 +1,11 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 
 from poison_jax import InputError, Recipe, ScanConfig, run_scan
 from poison_jax.audit.detection import Detection
+from poison_jax.config.sections import Signal
 from poison_jax.defenses import clusters, evidence, nearest
 from poison_jax.defenses.drift import drift
 from poison_jax.defenses.evidence import Evidence
@@ -109,16 +112,7 @@ def test_a_twin_is_named_in_its_row_s_reason(task):
 
 def test_a_file_of_few_rows_is_ranked_by_every_signal(tiny_folder, gpt_folder, tmp_path):
     (tmp_path / "few.csv").write_text("text,label\n" + "a b,x\n" * 4 + "c d,y\nd e,y\ne f,z\n")
-    signals = [
-        "contradiction",
-        "gain",
-        "twins",
-        "drift",
-        "perplexity",
-        "training-dynamics",
-        "out-of-fold",
-        "neighbour-labels",
-    ]
+    signals = get_args(Signal)
     own = {"signals": signals, "language_model": str(gpt_folder), "training": {"epochs": 1}}
     result = run_scan(
         ScanConfig(train=str(tmp_path / "few.csv"), model=str(tiny_folder), out=tmp_path, **own)
