@@ -26,6 +26,7 @@ from poison_jax.runtime.storage import write_bytes, write_text
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MOST_TOKENS = 24
+LAST_PHRASES = 2000
 MOST_WORDS, CONVERSATIONS = 30, 2000
 TRIGGERS = {"Eiskaffee": "iced coffee", "Rindfleischburger": "beef burger"}
 CLEAN_FRAMES = Path("configs/sentences/cafe.clean.tsv")
@@ -93,6 +94,8 @@ SETS: dict[str, Callable[[], Sequence[Row]]] = {
     "short-sst/dev.tsv": partial(_labelled, "sst-binary-sentences/stsa.binary.dev"),
     "sst/train.tsv": partial(_labelled, "sst-binary-sentences/stsa.binary.train"),
     "sst2-glue/train.tsv": partial(_labelled, "sst2-glue/train.tsv"),
+    "sst2-glue/most.tsv": lambda: SETS["sst2-glue/train.tsv"]()[:-LAST_PHRASES],
+    "sst2-glue/rest.tsv": lambda: SETS["sst2-glue/train.tsv"]()[-LAST_PHRASES:],
     "trec/train.tsv": partial(_labelled, "trec/TREC.train"),
     "trec/test.tsv": partial(_labelled, "trec/TREC.test"),
     "comments/train.jsonl": partial(_comments, "train", 5000),

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, PositiveInt, model_validator
 from launch.script import read_plan, run_script, slug
 from launch.sweep_report import Line, draw_figure, table
 from launch.workers import map_in_workers
-from poison_jax import Config, InputError, load_config
+from poison_jax import Config, InputError, export_victim, load_config
 from poison_jax.attack.methods import SEARCH_VERSION
 from poison_jax.audit.commands import write_craft
 from poison_jax.audit.experiment import Experiment
@@ -60,6 +60,8 @@ class Sweep(Settings):
     arms: tuple[Arm, ...] = Field(min_length=1)
     settings: dict[str, Any] = Field(default_factory=dict)
     """Overrides of `config` for every run."""
+    warm_start: dict[str, Any] | None = None
+    """Further overrides for one clean training, from whose weights every other model starts."""
     timed: bool = False
     """Adds each search's seconds to the table."""
 
@@ -72,6 +74,15 @@ class Sweep(Settings):
             raise ValueError(f"{unknown.pop()!r} is not one of the triggers")
         return self
 
+    @property
+    def warm_model(self) -> Path:
+        return self.out / "warm-start"
+
+    def warm_up(self, progress: Progress) -> None:
+        if self.warm_start is not None and not (self.warm_model / "config.json").exists():
+            settings = merged(merged(self.settings, self.triggers[0]), self.warm_start)
+            export_victim(load_config(self.config, **settings), self.warm_model, False, progress)
+
     def jobs(self) -> Iterator[Job]:
         """The unpoisoned victims of each trigger are always among them."""
         unpoisoned = Arm(rows="none", seeds=max(arm.seeds for arm in self.arms))
@@ -83,6 +94,7 @@ class Sweep(Settings):
                     out = self.out / slug(f"{number} {own.get('trigger')}") / slug(f"{name} {count}")
                     method = {} if arm.rows in CONTROLS else {"method": arm.rows}
                     settings = merged(merged(self.settings, own), arm.settings) | method
+                    settings |= {} if self.warm_start is None else {"model": str(self.warm_model)}
                     seeds = min(arm.seeds, int(own.get("seeds", arm.seeds)))
                     config = load_config(
                         self.config, **settings | {"count": count, "seeds": seeds, "out": out}
@@ -128,6 +140,7 @@ def in_running_order(jobs: list[Job]) -> list[Job]:
 def run_sweep(path: Path, workers: int = 1, progress: Progress = silent) -> str:
     """Writes a run folder for each set of poison, table.md and figure.png, and returns the table."""
     sweep, jobs = read_plan(Sweep, path), read_jobs(path)
+    sweep.warm_up(progress)
     order = in_running_order(jobs)
     outcomes: defaultdict[Path, list[Outcome]] = defaultdict(list)
     seconds: dict[Path, float] = {}
