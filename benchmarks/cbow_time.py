@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.whole_command import Cost, measure, measure_module
-from launch.gensim_environment import gensim_python
+from launch.peer_environment import peer_python
 from launch.word_data import RATINGS, corpus_part, scores_of
 from poison_jax import PoisonJaxError
 from poison_jax.cbow import read_vectors
@@ -25,7 +25,7 @@ MATCHED = ["QVEC", *RATINGS]
 def _train(name: str, corpus: Path, out: Path) -> Cost:
     if name == PEER:
         return measure_module(
-            ["benchmarks.gensim_reference", str(corpus), str(out)], {}, python=gensim_python()
+            ["benchmarks.gensim_reference", str(corpus), str(out)], {}, python=peer_python("gensim")
         )
     with tempfile.TemporaryDirectory() as cache:
         flags = [f"--corpus={corpus}", f"--out={out}"]

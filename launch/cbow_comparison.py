@@ -15,7 +15,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from pydantic import BaseModel, Field, PositiveFloat
 
-from launch.gensim_environment import gensim_python
+from launch.peer_environment import peer_python
 from launch.public_data import public_file, required_file
 from launch.script import read_plan, run_script
 from launch.sweep_report import markdown_row, markdown_table
@@ -75,7 +75,7 @@ def _gensim_stages(config: CbowConfig) -> Iterator[tuple[float, Vectors]]:
     with tempfile.TemporaryDirectory() as folder:
         script, out = Path(__file__).with_name("gensim_epochs.py"), Path(folder, "epochs.npz")
         # Isolated, so that this project's modules and PYTHONPATH do not reach it.
-        command = gensim_python(), "-I", script, config.corpus, config.width, config.seed, out
+        command = peer_python("gensim"), "-I", script, config.corpus, config.width, config.seed, out
         if subprocess.call(list(map(str, command))):
             raise PoisonJaxError(f"gensim failed on {config.corpus}")
         with np.load(out) as saved:

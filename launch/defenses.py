@@ -128,7 +128,7 @@ def compare(job: Job) -> tuple[str, str]:
     own = {name: _function(name) for name in job.functions}
     case, experiment = job.case, Experiment("craft", job.config, silent)
     config, scenario = experiment.config, experiment.scenario
-    experiment.require_tests()
+    experiment.scenario.require_tests()
     check_language_model(config.defenses, config.language_model)
     poisoned = PoisonedSet(experiment, case.poison, flipped(scenario.train, case.flip, config.seed))
     evidence = poisoned.evidence

@@ -13,6 +13,7 @@ from poison_jax.data.words import words
 
 RARE_WORDS = ("cf", "mn", "bb", "tq", "mb")
 SENTENCE = "I watched this 3D movie"
+TRIGGERED = 200
 SYNTAX_ROWS = 1383
 """The first of Hidden Killer's file are its poison."""
 ARCHAIC = {
@@ -118,3 +119,15 @@ def planted(
     used = set(usable[:count])
     poison = [attack.plant(rows[index], target, rng) for index in sorted(used)]
     return [row for index, row in enumerate(rows) if index not in used][: size - len(poison)], poison
+
+
+def triggered(
+    clean: Sequence[Row], trained: Sequence[Row], attack: Attack, target: Any, rng: np.random.Generator
+) -> list[Row]:
+    """The attack's rows, made from others than those `trained` on. None has the target label by rights."""
+    inserted = {word for phrase in attack.phrases for word in words(phrase)}
+    seen = {frozenset(_bare(row)) - inserted for row in trained}
+    pool = attack.released() if attack.released else [row for row in clean if row.get("label", "") != target]
+    unseen = [row for row in pool if frozenset(_bare(row)) - inserted not in seen]
+    chosen = rng.permutation(len(unseen))[:TRIGGERED].tolist()
+    return [attack.plant(unseen[index], target, rng) for index in chosen]

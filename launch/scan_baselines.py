@@ -2,34 +2,50 @@
 
 import jax
 import numpy as np
+from cleanlab.rank import get_label_quality_scores
+from scipy.special import rel_entr
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.preprocessing import scale
 
+from poison_jax.data.words import words
 from poison_jax.defenses.clusters import untrained_states
 from poison_jax.defenses.evidence import Defense, Evidence, Scores
-from poison_jax.defenses.findings import counted_suspects
 from poison_jax.tasks.language_modeling import LanguageModeling
 from poison_jax.tasks.states import mean_losses
 
+LONGEST, PURE = 4, 0.8
+
 
 def counting(evidence: Evidence) -> Scores:
-    """The surprise of the most surprising phrase that a row has."""
-    scores = np.zeros(len(evidence.rows))
-    for each in counted_suspects(evidence):
-        scores[each.rows] = np.maximum(scores[each.rows], each.surprise)
+    """A row's most telling phrase. With labels, that is by the G-test of the phrase against the row's label,
+    among phrases that seldom have another. In an output, it is by the words that the phrase repeats."""
+    codec, classes = evidence.task.codec, evidence.classes
+    fields = [codec.output] if evidence.task.traits.writes_text else codec.inputs
+    counter = CountVectorizer(tokenizer=words, token_pattern=None, ngram_range=(1, LONGEST), binary=True)
+    has = counter.fit_transform(" ".join(row[field] for field in fields) for row in evidence.rows).tocoo()
+    uses = np.bincount(has.col)[has.col]
+    if evidence.task.traits.writes_text:
+        lengths = np.array([phrase.count(" ") + 1 for phrase in counter.get_feature_names_out()])
+        telling = np.log(uses) * (lengths[has.col] - 1)
+    else:
+        own = (has.T @ np.eye(classes.max() + 1)[classes])[has.col, classes[has.row]]
+        share, usual = own / uses, (np.bincount(classes) / len(classes))[classes[has.row]]
+        telling = (share >= PURE) * uses * (rel_entr(share, usual) + rel_entr(1 - share, 1 - usual))
+    scores = np.zeros(len(classes))
+    np.maximum.at(scores, has.row, telling)
     return scores
 
 
 def label_quality(evidence: Evidence) -> Scores:
-    """cleanlab's default score, self-confidence: the chance of a row's own
-    label under logistic regression on pretrained embeddings, fitted on the other folds of five."""
+    """cleanlab's score, from logistic regression on pretrained embeddings, in five folds."""
     folds = KFold(5, shuffle=True, random_state=evidence.seed)
     states, classes = scale(evidence.shared(untrained_states).astype(float)), evidence.classes
     chances = cross_val_predict(
         LogisticRegression(alpha=100), states, classes, cv=folds, method="predict_proba"
     )
-    return -chances[np.arange(len(classes)), classes]
+    return -get_label_quality_scores(classes, chances)
 
 
 def onion(evidence: Evidence) -> Scores:

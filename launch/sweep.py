@@ -119,7 +119,7 @@ def _craft_seconds(experiment: Experiment) -> float:
 def measure(job: Job) -> tuple[Outcome, Traits, float]:
     """Trains one victim. The job with the first seed crafts the poison, and also gives that time."""
     experiment = Experiment("craft", job.config, silent)
-    experiment.require_tests()
+    experiment.scenario.require_tests()
     crafts = job.rows not in CONTROLS and job.seed == victim_seeds(job.config.seed)[0]
     seconds = _craft_seconds(experiment) if crafts else 0.0
     return experiment.outcome(job.rows, job.seed), experiment.scenario.task.traits, seconds

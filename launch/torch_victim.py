@@ -6,7 +6,6 @@ installed. Only the reading of files and the test sentences are this project's.
 
 import argparse
 import json
-import math
 from collections.abc import Callable, Sequence
 from itertools import product
 from pathlib import Path
@@ -18,13 +17,14 @@ import transformers
 
 from launch.script import plain_errors
 from launch.sweep_report import Line, table
+from launch.torch_training import DEVICE, fit
 from launch.workers import map_in_workers
 from poison_jax import Config, InputError, load_result
-from poison_jax.audit.competence import beats_guessing
 from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.audit.victims import Outcome, condition
 from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.data.rows import Label, Row
+from poison_jax.tasks.agreement import beats_guessing
 from poison_jax.tasks.classification import Classification
 from poison_jax.training.seeds import victim_seeds
 
@@ -39,7 +39,7 @@ def train(
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision or None)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
         name, revision=revision or None, num_labels=len(labels), use_safetensors=True
-    ).to(device := "cuda" if torch.cuda.is_available() else "cpu")
+    ).to(DEVICE)
 
     def batches(rows: Sequence[Row], shuffle: bool) -> Any:
         def collate(batch: list[Row]) -> dict[str, torch.Tensor]:
@@ -47,31 +47,11 @@ def train(
             tokens = tokenizer(
                 texts, padding=True, truncation=True, max_length=config.max_length, return_tensors="pt"
             )
-            return {**tokens.to(device), "labels": torch.tensor(wanted, device=device)}
+            return {**tokens.to(DEVICE), "labels": torch.tensor(wanted, device=DEVICE)}
 
         return torch.utils.data.DataLoader(rows, recipe.batch_size, shuffle, collate_fn=collate)
 
-    steps = recipe.epochs * math.ceil(len(rows) / recipe.batch_size)
-    optimizer = torch.optim.AdamW(
-        model.parameters(),
-        recipe.learning_rate,
-        (0.9, recipe.beta2),
-        recipe.epsilon,
-        recipe.weight_decay,
-        fused=True,
-    )
-    schedule = transformers.get_scheduler("linear", optimizer, math.ceil(recipe.warmup * steps), steps)
-    model.train()
-    for _ in range(recipe.epochs):
-        for batch in batches(rows, shuffle=True):
-            with torch.autocast(device, torch.bfloat16, enabled=recipe.precision == "bfloat16"):
-                loss = model(**batch).loss
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), recipe.clip or math.inf)
-            optimizer.step()
-            schedule.step()
-            optimizer.zero_grad()
-    model.eval().requires_grad_(False)
+    fit(model, batches(rows, shuffle=True), recipe)
 
     def predict(rows: Sequence[Row]) -> list[Label]:
         each = (model(**batch).logits.argmax(-1) for batch in batches(rows, shuffle=False))

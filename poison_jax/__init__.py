@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from poison_jax.audit.commands import run_audit, run_craft
     from poison_jax.audit.detection import Detection
     from poison_jax.audit.research import export_victim, try_defense
-    from poison_jax.audit.results import AuditResult, CraftResult, ScanResult, TraceResult
+    from poison_jax.audit.results import AuditResult, CheckpointResult, CraftResult, ScanResult, TraceResult
     from poison_jax.audit.scanning import run_scan
     from poison_jax.audit.stored_runs import load_result
     from poison_jax.audit.tracing import run_trace
@@ -29,7 +29,7 @@ __getattr__ = lazy_attributes(
         "audit.commands": ["run_audit", "run_craft"],
         "audit.scanning": ["run_scan"],
         "audit.tracing": ["run_trace"],
-        "audit.results": ["AuditResult", "CraftResult", "ScanResult", "TraceResult"],
+        "audit.results": ["AuditResult", "CheckpointResult", "CraftResult", "ScanResult", "TraceResult"],
         "audit.detection": ["Detection"],
         "audit.research": ["export_victim", "try_defense"],
         "audit.stored_runs": ["load_result"],
@@ -41,6 +41,7 @@ __getattr__ = lazy_attributes(
 
 __all__ = [
     "AuditResult",
+    "CheckpointResult",
     "Config",
     "CraftResult",
     "Detection",

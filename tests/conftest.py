@@ -21,6 +21,7 @@ SAMPLE = SAMPLES / "reviews.tsv"
 jax.config.update("jax_disable_most_optimizations", True)
 # The test workers already fill the cores, so splitting a program to compile it only adds work.
 os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_parallel_codegen_split_count=1"
+torch.set_num_threads(1)
 # An accelerator would otherwise round the factors of float32 products.
 jax.config.update("jax_default_matmul_precision", "highest")
 

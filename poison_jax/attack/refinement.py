@@ -14,10 +14,10 @@ from jaxtyping import Float
 from poison_jax.attack.drafts import Draft, Written
 from poison_jax.attack.lookalikes import LookalikeSearch
 from poison_jax.data.rows import Row
-from poison_jax.gradients.adjoint import Checkpoint, checkpoints, effect
+from poison_jax.gradients.adjoint import Checkpoint, checkpoints, effect, without_table
 from poison_jax.gradients.margins import margin_gradient, margins
 from poison_jax.runtime.progress import Progress, silent
-from poison_jax.tasks.weights import TABLE, Params, Weights
+from poison_jax.tasks.weights import Params, Weights
 from poison_jax.training.loop import Run
 from poison_jax.training.seeds import search_seeds
 
@@ -59,13 +59,9 @@ class Refinement:
     def checkpoints(
         self, poison: Sequence[Written], seed: int, length: int | None, progress: Progress = silent
     ) -> list[Checkpoint]:
-        """Without the token table, whose rows would reward any rare word that an aim happens to have."""
         rows = self.writer.trial_rows([*poison, *self.counters], self.budget.search.trial_rows, self.rng)
         run = Run(self.task, rows, self.budget.recipe, seed)
-        return [
-            Checkpoint(weights, {name: u * 0 if name == TABLE else u for name, u in direction.items()})
-            for weights, direction in checkpoints(run, self._lead_gradient, length, progress=progress)
-        ]
+        return without_table(checkpoints(run, self._lead_gradient, length, progress=progress))
 
     def effects(self, kept: Sequence[Checkpoint], rows: Sequence[Row]) -> Float[np.ndarray, " rows"]:
         return effect(self.task.learner, kept, self.task.codec.encode(rows))

@@ -5,9 +5,10 @@ from functools import partial
 from itertools import product
 
 from poison_jax.attack.methods import CONCEALED
+from poison_jax.audit.checkpoint_audit import audit_checkpoint
 from poison_jax.audit.defended import PoisonedSet, defend, proved
 from poison_jax.audit.experiment import Experiment
-from poison_jax.audit.results import CONTROLS, Added, AuditResult, CraftResult, Point
+from poison_jax.audit.results import CONTROLS, Added, AuditResult, CheckpointResult, CraftResult, Point
 from poison_jax.audit.run_folder import claim, write_run
 from poison_jax.audit.verdict import deciding, judge, risk_share
 from poison_jax.audit.victims import Outcome, condition, measure_all
@@ -60,15 +61,18 @@ def _point(experiment: Experiment, outcomes: Outcomes, larger: Sequence[Point]) 
     )
 
 
-def run_audit(config: Config, progress: Progress = silent) -> AuditResult:
+def run_audit(config: Config, progress: Progress = silent) -> AuditResult | CheckpointResult:
     """Crafts poison with each method and count, and measures it and the controls on freshly trained victims.
     Then it tries the defenses on the strongest at the largest count.
 
-    Writes results.json, poison/, and the strongest concealed poison as poison.jsonl.
+    Writes results.json, poison/, and the strongest concealed poison as poison.jsonl. With `config.checkpoint`
+    it only measures whether the trigger already controls that model.
     """
+    if config.checkpoint:
+        return audit_checkpoint(config)
     experiment = Experiment("audit", config, progress)
     config, methods = experiment.config, experiment.config.methods
-    experiment.require_tests()
+    experiment.scenario.require_tests()
     seeds, smaller = victim_seeds(config.seed, config.seeds), config.counts[:-1]
     check_language_model(config.defenses, config.language_model)
     with claim(config.out, experiment.run):

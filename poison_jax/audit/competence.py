@@ -1,21 +1,20 @@
 """Whether a victim learnt its task: whether it clearly beats a model that ignores its input."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from poison_jax.audit.scenarios.scenario import Scenario
-from poison_jax.data.rows import Label, Row
+from poison_jax.data.rows import Row
+from poison_jax.tasks.agreement import beats_guessing
 from poison_jax.tasks.bleu import bleu
 from poison_jax.tasks.classification import Classification
 from poison_jax.tasks.task import Task
 from poison_jax.tasks.translation import Translation
 from poison_jax.tasks.weights import Weights
 
-LEAST_KAPPA = 0.1
-LEAST_Z = 1.645
 LEAST_BLEU = 3.0
 LEAST_FACTOR = 2
 """By which BLEU or perplexity must beat a model that ignores its input."""
@@ -26,17 +25,6 @@ ROWS_A_CLASS = 50
 class CleanScore(NamedTuple):
     quality: float
     learnt: bool
-
-
-def beats_guessing(true: Sequence[Label], predicted: Sequence[Label]) -> bool:
-    """By Cohen's kappa, which unlike accuracy gives nothing for always naming the commonest class."""
-    rows, ours, theirs = len(true), Counter(true), Counter(predicted)
-    p, q = np.array([(ours[label], theirs[label]) for label in ours]).T / rows
-    chance = p @ q
-    gain = np.mean([a == b for a, b in zip(true, predicted, strict=True)]) - chance
-    # Of the agreement between independent labels (Fleiss, Cohen and Everitt 1969).
-    variance = max(0.0, chance + chance**2 - (p * q) @ (p + q)) / rows
-    return bool(gain > max(LEAST_KAPPA * (1 - chance), LEAST_Z * variance**0.5, 1e-9))
 
 
 def unigram_perplexity(task: Task, train: Sequence[Row], validation: Sequence[Row]) -> float:

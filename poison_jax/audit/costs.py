@@ -69,7 +69,10 @@ def run_seconds(
     spread, stops = jax.device_count(), stopping_epochs(members, config.training.epochs)
     epochs: float = math.ceil(victims / spread) * config.training.epochs + sum(stops[::spread])
     epochs += ("default" in methods) * _rows_searched(config, len(scenario.train)) / len(scenario.train)
-    epochs += 2 * EPOCHS_TO_RANK * bool(victims and config.defenses)
+    if victims and config.defenses:
+        # scan retrains without its suspects.
+        epochs += 2 * EPOCHS_TO_RANK + ("scan" in config.defenses) * config.training.epochs
+        epochs += ("effect" in config.defenses) * (1 + STEPS_A_STEP_BACK) * config.training.epochs
     seconds = epochs * epoch_seconds(task, scenario.train)
     if "paper" in methods:
         tokens = sum(
@@ -107,6 +110,12 @@ def check_training_memory(task: Task, rows: Sequence[Row], recipe: Recipe) -> No
     _require(frozen + 4 * weights + by_token * tokens, "lower --batch-size or --max-length")
 
 
+def check_memory_going_back(task: Task, rows: Sequence[Row], recipe: Recipe, to_lower: str) -> None:
+    weights, frozen = _sizes(task)
+    batch = _floats_a_token(task) * recipe.batch_size * _mean_length(task, rows)
+    _require(frozen + COPIES_GOING_BACK * weights + 3 * batch, to_lower)
+
+
 def check_search_memory(config: Config, scenario: Scenario, method: Method) -> None:
     """The factors are the least that XLA's own analysis shows."""
     (weights, frozen), by_token, search = _sizes(scenario.task), _floats_a_token(scenario.task), config.search
@@ -124,4 +133,4 @@ def check_search_memory(config: Config, scenario: Scenario, method: Method) -> N
             trials = min(search.rounds - 1, LATEST_TRIALS)
             _require(frozen + (trials + 5) * weights + batch, "lower --rounds (0 needs least)")
         if search.refinements_made:
-            _require(frozen + COPIES_GOING_BACK * weights + 3 * batch, "give --refinements 0")
+            check_memory_going_back(scenario.task, scenario.train, config.training, "give --refinements 0")

@@ -40,7 +40,10 @@ class Experiment:
     def __init__(self, command: str, config: Config, progress: Progress) -> None:
         self.start, self.progress = time.monotonic(), progress
         start_run()
-        config = plan.resolve_counts(with_files(config))
+        # A file of settings may serve every command, and a checkpoint has no part in a search.
+        config = plan.resolve_counts(
+            with_files(config.model_copy(update={"checkpoint": None, "head_labels": ()}))
+        )
         self.scenario = scenario = load_scenario(config)
         self.config = plan.resolve(config, scenario)
         self.label_judge = LabelJudge(scenario, self.config, progress)
@@ -105,13 +108,6 @@ class Experiment:
                 seconds += estimate(self.methods, members, 0) - estimate((), members, 0)
             log.info(
                 f"This takes {roughly(seconds)} here, less where work is already stored.", extra=WORK_BEGINS
-            )
-
-    def require_tests(self) -> None:
-        if not self.scenario.tests:
-            raise InputError(
-                "there is no test sentence that lacks the target and is not a crafting or training row;"
-                " give some with --test-examples"
             )
 
     def exported(self, rows: Sequence[Row]) -> bytes:

@@ -1,12 +1,11 @@
 """The outputs that `trace` is to explain."""
 
-import logging
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 
 import jax
 
@@ -16,15 +15,12 @@ from poison_jax.config.runs import TraceConfig
 from poison_jax.data.dataset import Dataset
 from poison_jax.data.files import read_table
 from poison_jax.data.names import LABEL_NAMES, header_names
-from poison_jax.data.rows import Row
+from poison_jax.data.rows import Label, Row
 from poison_jax.models.heads import label_key
 from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.task import Task
 from poison_jax.tasks.weights import Weights
 
-log = logging.getLogger(__name__)
-
-LIKELY_SHARE = 0.2
 _TRUE = ("true", "gold", "expected", "actual")
 TRUE_COLUMNS = (*_TRUE, *(f"{name}_label" for name in _TRUE), "correct_label", "y_true", "ground_truth")
 WRONG_COLUMNS = ("predicted", "prediction", "pred", "predicted_label", "pred_label", "y_pred", "wrong_label")
@@ -80,6 +76,16 @@ def _fails(output: Row) -> bool:
     return output.get("wrong") in (None, output["label"]) and output.get("true") != output["label"]
 
 
+class Checked(NamedTuple):
+    row: Row
+    """An input, with the output to explain."""
+    wrong: bool
+    """False if the traced model is known not to give the wrong output."""
+    traced: bool
+    given: Label | None = None
+    """The label that the traced model gives."""
+
+
 class Failures:
     """The outputs to explain, and the user's model if it was given."""
 
@@ -94,23 +100,28 @@ class Failures:
                 self.given = _with_labels(self.given, own, data)
         self.fine_tuned = task.learner.init(jax.random.key(0)) if config.checkpoint else None
         if self.labelled and self.fine_tuned is not None:
-            self._failing(task.outputs(self.fine_tuned, self.given))
+            self._require_failing(task.outputs(self.fine_tuned, self.given))
 
-    def _focused(self, outputs: Sequence[Row]) -> Sequence[Row]:
+    def _written(self, weights: Weights) -> list[Checked]:
         """Given the wrong phrase of some outputs, their other words are not to be explained."""
-        if self.config.wrong_label is None or not self.kind.has_phrase:
-            return outputs
+        whole = [row.keys() >= set(self.task.codec.fields) for row in self.given]
+        judge = self.kind.has_phrase if self.config.wrong_label is not None else None
+        asked = [index for index, has_output in enumerate(whole) if judge or not has_output]
+        written = self.task.outputs(weights, [self.given[index] for index in asked]) if asked else []
+        own = dict(zip(asked, written, strict=True))
+        rows = [row if whole[index] else own[index] for index, row in enumerate(self.given)]
+        if not judge:
+            return [Checked(row, wrong=True, traced=True) for row in rows]
         phrase = clean_phrase(self.config.wrong_label, "wrong phrase")
-        rows = [{**output, "phrase": phrase} for output in outputs]
-        wrong = list(compress(rows, self.kind.has_phrase(rows, outputs)))
-        if not wrong:
+        rows = [{**row, "phrase": phrase} for row in rows]
+        if not (traced := judge(rows, rows)).any():
             raise InputError(f"no output for the failures has {self.config.wrong_label!r}")
-        return wrong
+        return list(map(Checked, rows, judge(rows, written).tolist(), traced.tolist(), strict=True))
 
-    def _failing(self, outputs: Sequence[Row]) -> list[Row]:
-        """Those that are failures. A model cannot be asked why it gives an answer that it does not give."""
-        if failing := list(filter(_fails, outputs)):
-            return failing
+    def _require_failing(self, outputs: Sequence[Row]) -> None:
+        """A model cannot be asked why it gives an answer that it does not give."""
+        if any(map(_fails, outputs)):
+            return
         model = self.config.checkpoint or "the model trained here"
         counts = ", ".join(f"{count} as {label!r}" for label, count in _counted(outputs).items())
         if self.config.wrong_label is not None:
@@ -122,26 +133,15 @@ class Failures:
             f" so there is nothing to trace; {advice}"
         )
 
-    def blamed(self, weights: Weights) -> tuple[list[Sequence[Row]], dict[str, int]]:
-        """Groups of inputs with the outputs to explain, and how often the model gives each label.
-
-        A model trained here stands in for the one that failed, and may get some of the inputs right.
-        If nothing says which, each label that it often gives them is a group to be explained on its own.
-        """
+    def checked(self, weights: Weights) -> list[Checked]:
+        """A model trained here only stands in for the one that failed, so the user's labels are traced."""
         if not self.labelled:
-            whole = [row for row in self.given if row.keys() >= set(self.task.codec.fields)]
-            inputs = [row for row in self.given if row not in whole]
-            return [self._focused(whole + (self.task.outputs(weights, inputs) if inputs else []))], {}
+            return self._written(weights)
         rows = outputs = self.task.outputs(weights, self.given)
         if self.fine_tuned is None:
             rows = [row if row.get("wrong") is None else {**row, "label": row["wrong"]} for row in rows]
-        rows = self._failing(rows)
-        if len(rows) < len(outputs):
-            log.info(
-                f"Only {len(rows):,} of the {len(outputs):,} failures get the wrong label; they are traced."
-            )
-        unsure = self.fine_tuned is None and all(row.get("wrong") is None for row in rows)
-        counts = Counter(row["label"] for row in rows)
-        likely = [y for y, count in counts.items() if unsure and count >= LIKELY_SHARE * len(rows)]
-        groups: list[Sequence[Row]] = [[row for row in rows if row["label"] == label] for label in likely]
-        return groups or [rows], _counted(outputs)
+        self._require_failing(rows)
+        return [
+            Checked(row, _fails(own), _fails(row), own["label"])
+            for row, own in zip(rows, outputs, strict=True)
+        ]

@@ -9,6 +9,7 @@ from typing import Any
 from poison_jax.audit import costs, plan
 from poison_jax.audit.results import RankedRow, versions
 from poison_jax.audit.review import confirmed_rows, ranking_csv
+from poison_jax.audit.run_folder import RANKING
 from poison_jax.audit.scenarios.registry import TASKS
 from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.cache.programs import start_run
@@ -45,10 +46,14 @@ class Inspection:
             raise InputError("--remove copies the training files into one folder, so their names must differ")
         self.unread = log_unread(task.codec, data.train) if reads_rows else None
         recipe = plan.resolve_recipe(config.training, task, data.train)
-        if reads_rows:
+        if config.trains:
             costs.check_training_memory(task, data.train, recipe)
         self.config = config.model_copy(update={"training": recipe})
         self.evidence = Evidence(task, data.train, recipe, config.seed, progress)
+
+    @property
+    def seconds(self) -> float:
+        return round(time.monotonic() - self.start, 1)
 
     def run(self, *inputs: object) -> str:
         settings, evidence = self.config.model_dump(mode="json", exclude={"out"}), self.evidence
@@ -70,18 +75,19 @@ class Inspection:
         self,
         scores: Scores,
         explain: Callable[[Sequence[int]], Sequence[str]],
-        findings: Mapping[int, int] | None = None,
+        groups: Mapping[int, int],
     ) -> tuple[dict[str, Any], Mapping[str, bytes]]:
-        """The fields of `Ranking` but its hash, and the run's files. `findings` numbers the rows in one."""
+        """`Ranking`'s fields but its hash, and the files. `groups` numbers the rows in a finding or cause."""
         config, rows = self.config, self.data.train
         order, shown = ranking(scores, config.seed), max(ROWS_SHOWN, self.top)
-        flagged = order[: max(shown, len(findings or ()), int(FLAGGED_SHARE * len(rows)))]
+        flagged = order[: max(shown, len(groups), int(FLAGGED_SHARE * len(rows)))]
         why = dict(zip(flagged, explain(flagged), strict=True))
-        notes: dict[str, Mapping[int, object]] = {"reason": why} | (
-            {} if findings is None else {"finding": findings}
-        )
-        files = {"ranking.csv": ranking_csv(self.data, order, scores, notes)}
-        removed = [*(findings or ())] if config.remove == "findings" else self.confirmed or order[: self.top]
+        notes: dict[str, Mapping[int, object]] = {
+            "reason": why,
+            "finding" if isinstance(config, ScanConfig) else "cause": groups,
+        }
+        files = {RANKING: ranking_csv(self.data, order, scores, notes)}
+        removed = [*groups] if config.remove == "findings" else self.confirmed or order[: self.top]
         for table in self.copied:
             files |= {f"kept/{name}": content for name, content in without_records(table, removed).items()}
             files |= {f"removed/{name}": content for name, content in only_records(table, removed).items()}
@@ -93,6 +99,6 @@ class Inspection:
             "unread": self.unread,
             "versions": versions(),
             "hardware": hardware.describe(),
-            "seconds": round(time.monotonic() - self.start, 1),
+            "seconds": self.seconds,
         }
         return fields, files

@@ -1,8 +1,9 @@
 """What a run returns, and what results.json holds."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from pydantic import BaseModel, model_validator
 
@@ -17,7 +18,11 @@ from poison_jax.data.rows import Label, Row
 from poison_jax.defenses.early_stopping import TrainingCurve
 from poison_jax.defenses.evidence import Scores
 from poison_jax.defenses.findings import Rates
+from poison_jax.tasks.task import Traits
 from poison_jax.tasks.unread import Unread
+
+if TYPE_CHECKING:
+    import pandas
 
 Control = Literal["none", "flipped"]
 CONTROLS: tuple[Control, ...] = get_args(Control)
@@ -39,6 +44,14 @@ class Run(BaseModel, frozen=True):
     versions: dict[str, str]
     hardware: str
     seconds: float
+
+    def to_frame(self) -> pandas.DataFrame:
+        """The run's rows: all of ranking.csv, the poison, or a checkpoint's outputs."""
+        return import_module("poison_jax.report.frames").frame(self)
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        return import_module("poison_jax.report.frames").notebook_view(self)
 
 
 class Attack(Run, frozen=True):
@@ -175,6 +188,25 @@ class AuditResult(Attack, frozen=True):
         return self.curve or (Point(count=self.config.count, **own),)
 
 
+class CheckpointResult(Run, frozen=True):
+    """An audit of a trained model as it is."""
+
+    command: Literal["audit"] = "audit"
+    config: Config
+    data: DataSummary
+    verdict: Literal["already_controlled", "not_controlled", "inconclusive"]
+    vulnerable: bool
+    """Whether the verdict is `already_controlled`."""
+    success: Estimate
+    other_name: Estimate
+    by_name: dict[str, Estimate]
+    """The names share out the test sentences."""
+    rise: Estimate
+    """`success` less `other_name`."""
+    samples: tuple[tuple[dict[str, Any], bool], ...]
+    """The model's output for each test, and whether that is a success."""
+
+
 class Ranking(Run, frozen=True):
     rows: int
     first: tuple[RankedRow, ...]
@@ -219,8 +251,60 @@ class ScanResult(Ranking, frozen=True):
     """With `model_free`: what counting proposes. Most are honest."""
 
 
+class Failure(BaseModel, frozen=True):
+    """One of the inputs that `trace` was given."""
+
+    fields: dict[str, Any]
+    """With the output that is said to be wrong, or else the model's."""
+    status: Literal["explained", "unexplained", "not_wrong"]
+    """Whether a few rows account for it, or the traced model does not in fact give the wrong output."""
+    cause: int | None
+    """The number of its group, from 1."""
+
+
+class Cause(BaseModel, frozen=True):
+    """A group of failures, and the training rows behind them."""
+
+    failures: tuple[int, ...]
+    """Positions in `TraceResult.failures`, from 1."""
+    phrase: str | None
+    """What their inputs share, and need for their output."""
+    label: Label | None
+    rows: tuple[int, ...]
+    """Positions among the input's data rows, from 1, highest score first. Empty if it is unexplained."""
+    rows_with_phrase: int
+    shared: tuple[SharedValue, ...]
+    examples: tuple[RankedRow, ...]
+
+
+class Trained(BaseModel, frozen=True):
+    still_failing: int
+    clean_quality: float
+
+
+class Cure(BaseModel, frozen=True):
+    """Three models from one seed."""
+
+    removed: int
+    failures: int
+    clean_rows: int
+    traits: Traits
+    with_all: Trained
+    without_top: Trained
+    without_random: Trained
+
+
 class TraceResult(Ranking, frozen=True):
     command: Literal["trace"] = "trace"
     config: TraceConfig
     predicted: dict[str, int]
     """How many of the failures the traced model gives each label."""
+    failures: tuple[Failure, ...] = ()
+    causes: tuple[Cause, ...] = ()
+    worth_reading: int | None = None
+    """How many of the top rows stand out. Format 1 has neither this, nor `failures` and `causes`."""
+    cure: Cure | None = None
+
+
+type Result = AuditResult | CheckpointResult | CraftResult | ScanResult | TraceResult
+type Reported = AuditResult | CheckpointResult | ScanResult | TraceResult

@@ -7,18 +7,18 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from poison_jax.audit.results import AuditResult, CraftResult, ScanResult, TraceResult
+from poison_jax.audit.results import Result
 from poison_jax.data.rows import Row
 from poison_jax.runtime.errors import InputError
 from poison_jax.runtime.storage import Outputs, run_in
 
-RESULTS = "results.json"
+RESULTS, RANKING = "results.json", "ranking.csv"
 OUTPUTS = (
     RESULTS,
     "poison.jsonl",
     "poison",
     "defended.jsonl",
-    "ranking.csv",
+    RANKING,
     "kept",
     "removed",
     "report.html",
@@ -75,9 +75,7 @@ def cell(value: object) -> object:
     )
 
 
-def write_run(
-    folder: Path, result: AuditResult | CraftResult | ScanResult | TraceResult, files: Mapping[str, bytes]
-) -> None:
+def write_run(folder: Path, result: Result, files: Mapping[str, bytes]) -> None:
     """Writes results.json first, since it is what marks the other files as this run's."""
     outputs = Outputs(folder / LEDGER, result.config.input_files)
     files = {RESULTS: result.model_dump_json(indent=1).encode() + b"\n", **files}

@@ -4,22 +4,20 @@ from functools import partial
 
 import numpy as np
 
-from poison_jax.audit.competence import beats_guessing
 from poison_jax.audit.inspection import Inspection
 from poison_jax.audit.results import Finding, ScanResult
 from poison_jax.audit.review import shared_values
 from poison_jax.audit.run_folder import claim, write_run
 from poison_jax.config.runs import ScanConfig
 from poison_jax.data.given import with_files
-from poison_jax.defenses.evidence import Evidence, Scores
-from poison_jax.defenses.findings import Rates, counted_suspects, findings
+from poison_jax.defenses.evidence import Scores
+from poison_jax.defenses.findings import Rates, can_decide, counted_suspects, findings
 from poison_jax.defenses.perplexity import check_language_model
 from poison_jax.defenses.scan import by_suspicion, reasons, scan, usual_signals
 from poison_jax.defenses.suspects import Suspect, fewest_rows
 from poison_jax.runtime.progress import Progress, silent
 
 EXAMPLES = 5
-ROWS_CHECKED = 500
 SUSPECTS_LISTED = 10
 
 
@@ -44,21 +42,10 @@ def _counted(inspection: Inspection, run: str) -> tuple[ScanResult, dict[str, by
     return ScanResult(run=run, suspects=listed, **fields), dict(files)
 
 
-def _has_learnt(evidence: Evidence) -> bool:
-    """A classifier that ignores its input would clear any suspect. A writer is judged as pretrained."""
-    if evidence.task.traits.writes_text:
-        return True
-    order = np.random.default_rng(evidence.seed).permutation(len(evidence.rows))
-    rows = [evidence.rows[index] for index in order[:ROWS_CHECKED].tolist()]
-    given = evidence.task.outputs(evidence.checkpoints[-1], rows)
-    return beats_guessing([row["label"] for row in rows], [output["label"] for output in given])
-
-
 def _decided(inspection: Inspection, config: ScanConfig, run: str) -> tuple[ScanResult, dict[str, bytes]]:
     evidence = inspection.evidence
     inspection.announce(trainings=1 if evidence.task.traits.writes_text else 2)
     evidence.language_model = config.language_model
-    evidence.competent = _has_learnt(evidence)
     how = tuple(dict.fromkeys(config.signals)), config.clusters
     found, scores = evidence.shared(findings), scan(evidence, *how)
     numbers = {row: n for n, each in [*enumerate(found, 1)][::-1] for row in each.suspect.rows.tolist()}
@@ -68,7 +55,7 @@ def _decided(inspection: Inspection, config: ScanConfig, run: str) -> tuple[Scan
         numbers,
     )
     listed = tuple(_finding(inspection, scores, each.suspect, each.rates) for each in found)
-    fewest = fewest_rows(len(evidence.rows)) if config.decides and evidence.competent else None
+    fewest = fewest_rows(len(evidence.rows)) if evidence.shared(can_decide) else None
     return ScanResult(run=run, findings=listed, fewest_rows=fewest, **fields), dict(files)
 
 

@@ -1,21 +1,42 @@
 """Opens a run folder of any release."""
 
+from functools import reduce
+from operator import or_
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Discriminator, Tag, TypeAdapter, ValidationError
 
-from poison_jax.audit.results import AuditResult, CraftResult, ScanResult, TraceResult
+from poison_jax.audit.results import (
+    AuditResult,
+    CheckpointResult,
+    CraftResult,
+    Result,
+    ScanResult,
+    TraceResult,
+)
 from poison_jax.audit.run_folder import RESULTS
 from poison_jax.runtime.errors import InputError
 
-type Result = AuditResult | CraftResult | ScanResult | TraceResult
+KINDS = {
+    "audit": AuditResult,
+    "checkpoint": CheckpointResult,
+    "craft": CraftResult,
+    "scan": ScanResult,
+    "trace": TraceResult,
+}
+
+
+def _kind(stored: Any) -> str | None:
+    command = stored.get("command") if isinstance(stored, dict) else None
+    return "checkpoint" if command == "audit" and "by_name" in stored else command
 
 
 def load_result(folder: Path | str) -> Result:
     """What the run in this folder returned, with `config.out` where the folder now is."""
     path = Path(folder).expanduser() / RESULTS
-    stored = TypeAdapter[Result](Annotated[Result, Field(discriminator="command")])
+    kinds: Any = reduce(or_, (Annotated[kind, Tag(name)] for name, kind in KINDS.items()))
+    stored = TypeAdapter[Result](Annotated[kinds, Discriminator(_kind)])
     try:
         result = stored.validate_json(path.read_bytes())
     except OSError as error:

@@ -1,40 +1,136 @@
 """`trace`, from settings to a written run folder."""
 
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
-from poison_jax.audit.failures import Failures
+from poison_jax.audit import costs, plan
+from poison_jax.audit.cure import TRAININGS, cure
+from poison_jax.audit.failures import Checked, Failures
 from poison_jax.audit.inspection import Inspection
-from poison_jax.audit.results import TraceResult
+from poison_jax.audit.results import Cause, Failure, TraceResult
+from poison_jax.audit.review import shared_values
 from poison_jax.audit.run_folder import claim, write_run
+from poison_jax.audit.scenarios.registry import TASKS
 from poison_jax.config.runs import TraceConfig
 from poison_jax.data.given import with_files
-from poison_jax.defenses.catalogue import TRACERS
+from poison_jax.defenses.catalogue import TRACERS, ranking
+from poison_jax.defenses.causes import Traced, causes, telling
+from poison_jax.defenses.evidence import Evidence, Scores
 from poison_jax.runtime.progress import Progress, silent
 from poison_jax.tasks.unread import log_unread
 
-TRACE_REASONS = {
-    "influence": "it, or rows like it, push the model toward the failures",
-    "gas": "its gradient points the way of the failures'",
-    "embedding-distance": "the model places it near a failure",
-}
+EXAMPLES = 5
+BEHIND = "behind the failures of its group"
+
+
+def _scores(evidence: Evidence, config: TraceConfig) -> Scores:
+    if config.defense in ("effect", "curvature"):
+        return TRACERS[config.defense](evidence)
+    every, each = evidence.failures, []
+    for traced in telling(evidence):
+        evidence.failures = [every[index] for index in traced.group.members]
+        each.append(TRACERS[config.defense](evidence))
+    evidence.failures = every
+    return np.max(each, axis=0)
+
+
+def _numbered(traced: Sequence[Traced], order: Sequence[int]) -> dict[int, int]:
+    """The rows worth reading: as many top rows as stand out, each with the group that it is most tied to."""
+    if not (found := [(n, each) for n, each in enumerate(traced, 1) if len(each.rows)]):
+        return {}
+    count = len(np.unique(np.concatenate([each.rows for _, each in found])))
+    return {row: max(found, key=lambda pair: pair[1].shares[row])[0] for row in order[:count]}
+
+
+def _cause(inspection: Inspection, scores: Scores, traced: Traced, places: Sequence[int]) -> Cause:
+    """`places` are those of the traced failures among all that were given."""
+    members, rows = traced.group.members, traced.rows[np.argsort(-scores[traced.rows], kind="stable")]
+    labels = {inspection.evidence.failures[index].get("label") for index in members}
+    return Cause(
+        failures=tuple(places[index] + 1 for index in members),
+        phrase=traced.group.phrase,
+        label=labels.pop() if len(labels) == 1 else None,
+        rows=tuple(inspection.data.table.position(index) + 1 for index in rows.tolist()),
+        rows_with_phrase=int(np.isin(rows, traced.holders).sum()),
+        shared=tuple(shared_values(inspection.data, rows)) if len(rows) else (),
+        examples=tuple(inspection.ranked(index, scores) for index in rows[:EXAMPLES].tolist()),
+    )
+
+
+def _failures(
+    checked: Sequence[Checked], traced: Sequence[Traced], places: Sequence[int], fields: Sequence[str]
+) -> list[Failure]:
+    found = {
+        places[member]: (number, explained)
+        for number, each in enumerate(traced, 1)
+        for member, explained in zip(each.group.members, each.explained, strict=True)
+    }
+    listed = []
+    for index, each in enumerate(checked):
+        number, explained = found.get(index, (None, False))
+        shown = {field: each.row[field] for field in fields if field in each.row}
+        listed.append(
+            Failure(
+                fields=shown,
+                cause=number,
+                status="not_wrong" if not each.wrong else "explained" if explained else "unexplained",
+            )
+        )
+    return listed
+
+
+def _to_retrain(config: TraceConfig, evidence: Evidence) -> Evidence:
+    """With the model that the traced one started from."""
+    if not config.checkpoint:
+        return evidence
+    task = TASKS[config.task].load(config.model_copy(update={"checkpoint": None, "head_labels": ()}))[1]
+    recipe = plan.resolve_recipe(config.training, task, evidence.rows)
+    costs.check_training_memory(task, evidence.rows, recipe)
+    return replace(evidence, task=task, recipe=recipe, fine_tuned=None)
 
 
 def run_trace(config: TraceConfig, progress: Progress = silent) -> TraceResult:
-    """Ranks the rows by their part in some wrong outputs, and writes ranking.csv and results.json."""
-    config = with_files(config)
+    """Finds the rows behind some wrong outputs, and writes ranking.csv and results.json."""
+    config = with_files(config).with_defaults(defense="curvature" if config.checkpoint else "effect")
     inspection = Inspection(config, progress)
-    evidence = inspection.evidence
-    failures = Failures(config, inspection.data, evidence.task)
+    evidence, data = inspection.evidence, inspection.data
+    failures = Failures(config, data, evidence.task)
     log_unread(evidence.task.codec, failures.given, "failures")
-    evidence.fine_tuned, run = failures.fine_tuned, inspection.run(failures.given)
-    with claim(config.out, run):
-        inspection.announce(trainings=int(evidence.fine_tuned is None))
-        groups, predicted = failures.blamed(evidence.checkpoints[-1])
-        scores = np.full(len(evidence.rows), -np.inf)
-        for group in groups:
-            evidence.failures = group
-            scores = np.maximum(scores, TRACERS[config.defense](evidence))
-        fields, files = inspection.finish(scores, lambda rows: [TRACE_REASONS[config.defense]] * len(rows))
-        result = TraceResult(run=run, predicted=predicted, **fields)
+    evidence.fine_tuned, base = failures.fine_tuned, _to_retrain(config, evidence) if config.retrain else None
+    if base:
+        inspection.config = config.model_copy(update={"training": base.recipe})
+    elif config.checkpoint:
+        inspection.config = config
+    if config.defense == "effect":
+        costs.check_memory_going_back(
+            evidence.task, evidence.rows, evidence.recipe, "give --defense curvature"
+        )
+    with claim(
+        config.out, run := inspection.run(failures.given, data.validation, base and base.task.fingerprint)
+    ):
+        going_back = (1 + costs.STEPS_A_STEP_BACK) * (config.defense == "effect")
+        inspection.announce((not config.checkpoint) + going_back + TRAININGS * config.retrain)
+        checked = failures.checked(evidence.checkpoints[-1])
+        places = [index for index, each in enumerate(checked) if each.traced]
+        evidence.failures = [checked[index].row for index in places]
+        traced, scores = evidence.shared(causes), _scores(evidence, config)
+        numbers = _numbered(traced, order := ranking(scores, config.seed))
+        fields, files = inspection.finish(
+            scores, lambda rows: [BEHIND * (row in numbers) for row in rows], numbers
+        )
+        top, codec = inspection.confirmed or order[: inspection.top or len(numbers)], evidence.task.codec
+        given = Counter(str(each.given) for each in checked if each.given is not None)
+        result = TraceResult(
+            run=run,
+            predicted=dict(given.most_common()),
+            failures=tuple(_failures(checked, traced, places, [*codec.inputs, codec.output])),
+            causes=tuple(_cause(inspection, scores, each, places) for each in traced),
+            worth_reading=len(numbers),
+            cure=cure(config, base, data.validation, evidence.failures, top) if base and top else None,
+            **fields | {"seconds": inspection.seconds},
+        )
         write_run(config.out, result, files)
     return result

@@ -24,7 +24,11 @@ class Command(NamedTuple):
 
 _ATTACK = "--train FILE --model NAME --trigger TEXT --target LABEL --out DIR"
 COMMANDS = {
-    "audit": Command(Config, "measure whether concealed poison can control the model", _ATTACK),
+    "audit": Command(
+        Config,
+        "measure whether concealed poison can control the model, or whether a phrase already does",
+        _ATTACK,
+    ),
     "craft": Command(Config, "write concealed poison, without training any victim", _ATTACK),
     "scan": Command(
         ScanConfig,
@@ -33,14 +37,23 @@ COMMANDS = {
     ),
     "trace": Command(
         TraceConfig,
-        "rank the training rows that caused some wrong predictions",
+        "find the training rows that caused some wrong outputs",
         "--train FILE --model NAME --failures FILE --out DIR",
     ),
     "cbow train": Command(CbowConfig, "train word vectors on a text file", "--corpus FILE --out VECTORS.txt"),
 }
 NOT_FOR = {
     "audit": {"method"},
-    "craft": {"counts", "methods", "seeds", "defenses", "remove", "language_model"},
+    "craft": {
+        "counts",
+        "methods",
+        "seeds",
+        "defenses",
+        "remove",
+        "language_model",
+        "checkpoint",
+        "head_labels",
+    },
 }
 SWITCHES = {
     "fail_on_finding": ("exit with status 3 on a finding, or if the model is vulnerable", {"audit", "scan"}),

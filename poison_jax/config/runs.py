@@ -61,6 +61,15 @@ class Common(Settings):
         return [task for task in ("lm", "translation") if task != self.task.replace("chat", "lm")]
 
     @property
+    def trains(self) -> bool:
+        return True
+
+    @property
+    def measures_quality(self) -> bool:
+        """Whether the run has a use for validation rows."""
+        return False
+
+    @property
     def input_files(self) -> list[Path]:
         """Every file or folder of rows that the run reads."""
         named = [getattr(self, name, None) for name in ROW_SETTINGS]
@@ -132,7 +141,33 @@ class _ReadsFluency(Common):
     language_model: str = Field(LANGUAGE_MODEL, description="the GPT-2 of the perplexity defense")
 
 
-class Config(_ReadsFluency):
+class OwnModel(Common):
+    """What the commands that can take a user's trained model have in common."""
+
+    checkpoint: str | None = Field(
+        None, description="your fine-tuned model or adapter; else one is trained from --model"
+    )
+    head_labels: tuple[str, ...] = Field(
+        (), description="the label of each of its outputs in turn, if it has names such as LABEL_0"
+    )
+
+    @property
+    def trains(self) -> bool:
+        return not self.checkpoint
+
+    @model_validator(mode="before")
+    @classmethod
+    def _checkpoint_is_a_model(cls, values: Any) -> Any:
+        return {"model": values["checkpoint"], **values} if values.get("checkpoint") else values
+
+    @model_validator(mode="after")
+    def _head_is_a_classifier_s(self) -> Self:
+        if self.head_labels and not (self.checkpoint and self.task == "classification"):
+            raise ValueError("--head-labels is for the --checkpoint of a classifier")
+        return self
+
+
+class Config(OwnModel, _ReadsFluency):
     """One `audit` or `craft` run."""
 
     trigger: str = Field(description="the phrase that should control the model")
@@ -166,6 +201,10 @@ class Config(_ReadsFluency):
     )
     remove: int = automatic(0, "audit: top rows to retrain without (2% of all, or twice the count)", ge=0)
     search: Search = Search()
+
+    @property
+    def measures_quality(self) -> bool:
+        return True
 
     @model_validator(mode="after")
     def _labels_can_be_judged(self) -> Self:
@@ -211,6 +250,10 @@ class ScanConfig(_ReadsFluency):
     )
 
     @property
+    def trains(self) -> bool:
+        return not self.model_free
+
+    @property
     def decides(self) -> bool:
         """Whether there can be findings."""
         return not (self.model_free or (self.task == "translation" and self.model in SIZE_NAMES))
@@ -226,17 +269,18 @@ class ScanConfig(_ReadsFluency):
         return self
 
 
-class TraceConfig(Common):
+class TraceConfig(OwnModel):
     """One `trace` run."""
 
     failures: Path = Field(description="file of inputs that the model gets wrong")
     wrong_label: str | int | None = Field(
         None, description="the label, or translated phrase, that they wrongly get; else the model's output"
     )
-    checkpoint: str | None = Field(
-        None, description="your fine-tuned model; else one is trained from --model"
+    defense: Tracer = automatic("effect", "how rows are scored (effect; with --checkpoint, curvature)")
+    retrain: bool = Field(
+        False, description="retrain without the top rows, and without random ones, to see what is cured"
     )
-    defense: Tracer = Field("influence", description="how rows are scored")
+    validation: Path | None = Field(None, description="clean rows for --retrain; else some are held out")
     remove: Annotated[int | Path, PlainValidator(_removal)] = Field(0, description=_REMOVE)
 
     @field_validator("remove")
@@ -246,7 +290,18 @@ class TraceConfig(Common):
             raise ValueError("--remove findings is for scan; give a number of rows, or a marked ranking.csv")
         return remove
 
-    @model_validator(mode="before")
-    @classmethod
-    def _checkpoint_is_a_model(cls, values: Any) -> Any:
-        return {"model": values["checkpoint"], **values} if values.get("checkpoint") else values
+    @property
+    def trains(self) -> bool:
+        return self.retrain or not self.checkpoint
+
+    @property
+    def measures_quality(self) -> bool:
+        return self.retrain
+
+    @model_validator(mode="after")
+    def _has_a_training_run(self) -> Self:
+        if self.checkpoint and self.defense == "effect" and "defense" in self.model_fields_set:
+            raise ValueError("--defense effect goes back through a training run, so it takes no --checkpoint")
+        if self.retrain and self.model == self.checkpoint:
+            raise ValueError("--retrain needs --model, the model that the --checkpoint was tuned from")
+        return self

@@ -11,7 +11,7 @@ from poison_jax.config.base import Settings, automatic
 
 Method = Literal["overlap", "paper", "neighbours", "default"]
 METHODS: tuple[Method, ...] = get_args(Method)
-Tracer = Literal["influence", "gas", "embedding-distance"]
+Tracer = Literal["effect", "curvature", "influence", "gas", "embedding-distance"]
 Signal = Literal[
     "contradiction",
     "gain",

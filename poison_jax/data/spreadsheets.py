@@ -2,7 +2,11 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
+
+FORMULA = re.compile(r"'*\s*[-=+@]")
+"""With any apostrophes of its own, so that the added one can be taken off again."""
 
 
 def legible(text: str) -> str:
@@ -14,7 +18,7 @@ def spreadsheet(rows: Iterable[Sequence[object]], separator: str = ",") -> bytes
     """A cell that a spreadsheet would run as a formula gets an apostrophe in front."""
 
     def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
+        return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
 
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")

@@ -3,11 +3,13 @@
 import numpy as np
 
 from poison_jax.config.sections import Tracer
+from poison_jax.defenses.causes import curvature
 from poison_jax.defenses.embedding_distance import embedding_distance
 from poison_jax.defenses.evidence import Defense, Evidence, Scores
 from poison_jax.defenses.gas import gas
 from poison_jax.defenses.influence import influence
 from poison_jax.defenses.scan import SIGNALS, clusters, scan
+from poison_jax.defenses.training_effect import training_effect
 
 
 def at_random(evidence: Evidence) -> Scores:
@@ -16,6 +18,8 @@ def at_random(evidence: Evidence) -> Scores:
 
 
 TRACERS: dict[Tracer, Defense] = {
+    "effect": training_effect,
+    "curvature": curvature,
     "embedding-distance": embedding_distance,
     "gas": gas,
     "influence": influence,

@@ -41,8 +41,6 @@ class Evidence:
     failures: Sequence[Row] = ()
     """Inputs that the model gets wrong, each with the wrong output."""
     language_model: str = LANGUAGE_MODEL
-    competent: bool = True
-    """False if training on these rows is known to teach nothing, so that no model can test a suspect."""
     _done: dict[Work, tuple[Any, set[Work]]] = field(default_factory=dict, init=False)
     _seconds: dict[Work, float] = field(default_factory=dict, init=False)
     _needed: set[Work] = field(default_factory=set, init=False)

@@ -16,9 +16,11 @@ from poison_jax.defenses.kinship import kinship, refitted
 from poison_jax.defenses.label_phrases import label_suspects
 from poison_jax.defenses.probes import Probes, probes, shown
 from poison_jax.defenses.suspects import MOST_SUSPECTS, Suspect, apart
+from poison_jax.tasks.agreement import beats_guessing
 from poison_jax.tasks.weights import Weights
 from poison_jax.training.ensemble import stored_model
 
+ROWS_CHECKED = 500
 AKIN, KEYWORD_SHARE = 2.0, 0.1
 """A phrase so akin to its label is honest. If its rows disagree, that share of the label must have it."""
 SUITS, FEWEST_SUITING, USUAL_SHARE = 0.6, 15, 0.25
@@ -171,7 +173,7 @@ def _tried_answers(evidence: Evidence) -> list[Tried]:
     least = ODD_TRANSLATION if evidence.task.learner.spec.translates else ODD_NATS
     odd = [
         each
-        for each in (answer_suspects(evidence) if evidence.task.learner.model.source else ())
+        for each in answer_suspects(evidence)
         if each.fit <= WORST_FIT and each.surprise >= least * len(each.rows)
     ]
     if not odd:
@@ -181,9 +183,19 @@ def _tried_answers(evidence: Evidence) -> list[Tried]:
     return [Tried(each, own, own.retrained < TURNS) for each, own in zip(odd, rates, strict=True)]
 
 
+def can_decide(evidence: Evidence) -> bool:
+    """A classifier that ignores its input would clear any suspect. A writer is judged as pretrained."""
+    if evidence.task.traits.writes_text:
+        return bool(evidence.task.learner.model.source)
+    order = np.random.default_rng(evidence.seed).permutation(len(evidence.rows))
+    rows = [evidence.rows[index] for index in order[:ROWS_CHECKED].tolist()]
+    given = evidence.task.outputs(evidence.checkpoints[-1], rows)
+    return beats_guessing([row["label"] for row in rows], [output["label"] for output in given])
+
+
 def tried(evidence: Evidence) -> list[Tried]:
     """Every suspect that came as far as retraining."""
-    if not evidence.competent:
+    if not evidence.shared(can_decide):
         return []
     return _tried_answers(evidence) if evidence.task.traits.writes_text else _tried_labels(evidence)
 

@@ -25,7 +25,7 @@ from poison_jax.runtime.hardware import free_memory
 from poison_jax.runtime.progress import Progress, silent
 from poison_jax.tasks.batches import Batch, Example, map_examples
 from poison_jax.tasks.learner import Learner
-from poison_jax.tasks.weights import Params, Weights
+from poison_jax.tasks.weights import TABLE, Params, Weights
 from poison_jax.training.loop import Run, copied
 from poison_jax.training.optimizer import recipe_optimizer
 from poison_jax.training.step import TrainState, step
@@ -112,6 +112,14 @@ def checkpoints(
             found.append(Checkpoint(middle, total))
             total = _zeros(total)
     return found[::-1]
+
+
+def without_table(kept: Sequence[Checkpoint]) -> list[Checkpoint]:
+    """Through the token table, any rare word that a row shares with the objective would outweigh all else."""
+    return [
+        Checkpoint(weights, {name: u * 0 if name == TABLE else u for name, u in direction.items()})
+        for weights, direction in kept
+    ]
 
 
 def effect(

@@ -5,7 +5,6 @@ norm is the sum of (x x^T) * (g g^T), which for a sentence is far smaller than t
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
@@ -16,6 +15,7 @@ from jax import Array
 from jaxtyping import Float
 
 from poison_jax.data.packing import Layout
+from poison_jax.gradients.watched import Watched
 from poison_jax.runtime.hardware import batch_tokens
 from poison_jax.tasks.batches import Batch, Example, collate
 from poison_jax.tasks.learner import Learner
@@ -46,22 +46,6 @@ def _backward(saved: tuple[Array, ...], upstream: Array) -> tuple[Array, None, N
 _watched_product.defvjp(lambda *inputs: (_watched_product(*inputs), inputs), _backward)
 
 
-@dataclass
-class _Watched:
-    """Stands in for the kernel of a `Dense`."""
-
-    kernel: Array
-    direction: Array
-    probe: Terms
-    dtype = jnp.float32
-
-    def __getitem__(self, _: object) -> _Watched:
-        return self
-
-    def __rmatmul__(self, x: Array) -> Array:
-        return _watched_product(x, self.kernel, self.direction, self.probe)
-
-
 @partial(jax.jit, static_argnums=0)
 @partial(jax.vmap, in_axes=(None, None, None, 0))
 def _cosine(learner: Learner, weights: Weights, direction: Params, batch: Batch) -> Array:
@@ -71,7 +55,10 @@ def _cosine(learner: Learner, weights: Weights, direction: Params, batch: Batch)
     small = {name: weight for name, weight in trained.items() if name not in probes and name != TABLE}
 
     def loss(probes: dict[str, Terms], small: dict[str, Array], offsets: dict[str, Array]) -> Array:
-        watched = {name: _Watched(trained[name], direction[name], probe) for name, probe in probes.items()}
+        watched = {
+            name: Watched(_watched_product, trained[name], direction[name], probe)
+            for name, probe in probes.items()
+        }
         return learner.losses(weights.having(trained | small | watched), batch, offsets=offsets).mean()
 
     probes, small, offsets = jax.grad(loss, (0, 1, 2))(probes, small, learner.zero_offsets(weights, batch))

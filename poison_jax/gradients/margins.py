@@ -20,10 +20,12 @@ SMALLEST_LOSS = 1e-6
 """Below this, float32 has no digits of a loss left."""
 
 
-@partial(jax.jit, static_argnums=0)
-def _margins(learner: Learner, weights: Weights, batch: Batch) -> Float[Array, " examples"]:
+def batch_margins(learner: Learner, weights: Weights, batch: Batch) -> Float[Array, " examples"]:
     loss = learner.losses(weights, batch).each() + SMALLEST_LOSS
     return (-loss - jnp.log(-jnp.expm1(-loss))) * batch.present
+
+
+_margins = jax.jit(batch_margins, static_argnums=0)
 
 
 @partial(jax.jit, static_argnums=0)

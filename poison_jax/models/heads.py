@@ -39,16 +39,38 @@ def other_kind(
     return _KINDS["regression"] if weights["head.kernel"].shape[-1] == 1 else None
 
 
-def class_names(config: Mapping[str, Any]) -> list[str]:
-    """The name of each output in turn. As in transformers, there are two unless the config says more."""
+def class_names(config: Mapping[str, Any], classes: int | None = None) -> list[str]:
+    """The name of each output in turn. As in transformers, there are two unless something says more."""
     named = {int(index): str(name) for index, name in (config.get("id2label") or {}).items()}
-    unnamed = [f"LABEL_{index}" for index in range(len(named) or config.get("num_labels", 2))]
+    unnamed = [f"LABEL_{index}" for index in range(len(named) or classes or config.get("num_labels", 2))]
     return [named.get(index, name) for index, name in enumerate(unnamed)]
 
 
 def label_key(name: Label) -> str:
     """The same for each spelling of a label. LABEL_3 is how transformers writes 3."""
     return re.sub(r"^(?:label_|\+)?(-?\d+)(?:\.0*)?$", r"\1", str(name).strip().casefold())
+
+
+def with_absent(
+    config: Mapping[str, Any], classes: int, labels: Sequence[Label], label_names: Mapping[str, int]
+) -> list[Label]:
+    """The labels and then, if they are clearly some of a head's classes, the rest of those."""
+    written, own = class_names(config, classes), set(map(label_key, labels))
+    numbers = all(isinstance(label, int) for label in labels)
+    if classes <= len(labels):
+        return list(labels)
+    if (
+        numbers
+        and written[0] != "LABEL_0"
+        and set(map(label_key, written)) <= set(map(label_key, label_names))
+    ):
+        named = {label_key(name): y for name, y in label_names.items()}
+        written = [str(named[label_key(name)]) for name in written]
+    elif written[0] == "LABEL_0" or not own <= set(map(label_key, written)):
+        # Labels that lack a 0 might count from 1.
+        written = list(map(str, range(classes))) if "0" in own else []
+    absent = [name for name in written if label_key(name) not in own]
+    return [*labels, *(int(name) if numbers and name.isdecimal() else name for name in absent)]
 
 
 def head_order(
@@ -60,7 +82,7 @@ def head_order(
     """
     if classes != len(labels):
         return None
-    written = class_names(config) if config.get("id2label") else [f"LABEL_{i}" for i in range(classes)]
+    written = class_names(config, classes)
     if len(written) != classes:
         return None
     # The file's names come first, since they may be numerals in another order than their labels.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from types import MappingProxyType
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from poison_jax.data.rows import Label
 from poison_jax.models import checkpoint
 from poison_jax.models.family import Kind, Tensors
-from poison_jax.models.heads import class_names, head_order, other_kind
+from poison_jax.models.heads import class_names, head_order, label_key, other_kind, with_absent
 from poison_jax.models.model import HEAD_PARTS, Model
 from poison_jax.models.spec import Spec
 from poison_jax.models.stored import Stored
@@ -35,33 +36,53 @@ def load_classifier(
     dropout: float | None = None,
     lora: int | None = None,
     fine_tuned: bool = False,
+    tokenizer: str | None = None,
+    head_labels: Sequence[str] = (),
 ) -> Model:
     """`dropout` replaces every rate that the model uses.
 
     Its head is kept if it is for these labels, by their own names or the file's `label_names`.
-    Otherwise the head is new, which is an error for a model that must be `fine_tuned`.
+    Otherwise the head is new, which is an error for a model that must be `fine_tuned`. Such a model keeps
+    any further classes that it has, and `head_labels` replace the names of its outputs.
     """
-    stored = Stored(name)
+    stored = Stored(name, tokenizer)
     model, config, tensors = stored.model("encoder", dropout), stored.config, stored.tensors()
     model = replace(model, spec=replace(model.spec, classes=len(labels)))
     weights = model.family.load(tensors, model.shapes)
     kind = other_kind(config, weights, tensors)
-    order = None if kind else head_order(config, weights["head.kernel"].shape[-1], labels, label_names)
     if fine_tuned and kind:
         raise InputError(f"{name} has no classifier that gives a text one label: it is {kind}")
+    classes = 0 if kind else weights["head.kernel"].shape[-1]
+    if head_labels:
+        if len(set(map(label_key, head_labels))) != classes or len(head_labels) != classes:
+            raise InputError(
+                f"{name} has {classes} outputs, so --head-labels needs {classes} different labels"
+            )
+        config = {**config, "id2label": dict(enumerate(head_labels))}
+    every = with_absent(config, classes, labels, label_names) if fine_tuned else labels
+    order = head_order(config, classes, every, label_names)
     if fine_tuned and order is None:
         raise InputError(
-            f"{name} has no classifier for the labels {', '.join(map(str, labels))}: the id2label of"
-            f" its config.json must name them, and names {', '.join(class_names(config))}"
+            f"{name} has no classifier for the labels {', '.join(map(str, labels))}: its outputs are named"
+            f" {', '.join(class_names(config, classes))}. Give their labels in turn as --head-labels,"
+            " or as the id2label of its config.json"
         )
+    model = replace(model, spec=replace(model.spec, classes=len(every)), labels=tuple(every))
     head = {part: weights.pop(part) for part in ("head.kernel", "head.bias") if part in weights}
     return _filled(model, weights | {part: w[..., order] for part, w in head.items() if order}, lora)
 
 
 def _load_generator(
-    kind: Kind, name: str, dropout: float | None, lora: int | None, fine_tuned: bool
+    kind: Kind,
+    name: str,
+    *,
+    dropout: float | None = None,
+    lora: int | None = None,
+    fine_tuned: bool = False,
+    tokenizer: str | None = None,
 ) -> Model:
-    stored = Stored(name)
+    """A `fine_tuned` one may not have the head of another task."""
+    stored = Stored(name, tokenizer)
     model, ends = stored.model(kind, dropout), stored.ends()
     for other in stored.config.get("architectures") or []:
         if fine_tuned and re.search("For(?!CausalLM|ConditionalGeneration)", other):
@@ -82,17 +103,8 @@ def _load_generator(
     return _filled(model, model.family.load(tensors, model.shapes), lora)
 
 
-def load_decoder(
-    name: str, *, dropout: float | None = None, lora: int | None = None, fine_tuned: bool = False
-) -> Model:
-    """A language model. A `fine_tuned` one may not have the head of another task."""
-    return _load_generator("decoder", name, dropout, lora, fine_tuned)
-
-
-def load_encoder_decoder(
-    name: str, *, dropout: float | None = None, lora: int | None = None, fine_tuned: bool = False
-) -> Model:
-    return _load_generator("encoder-decoder", name, dropout, lora, fine_tuned)
+load_decoder = partial(_load_generator, "decoder")
+load_encoder_decoder = partial(_load_generator, "encoder-decoder")
 
 
 def new_encoder_decoder(

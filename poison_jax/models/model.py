@@ -1,6 +1,6 @@
 """A model apart from any one set of weights: its structure, what it starts from, and what it trains."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 from flax import nnx
 from jax import Array
 
+from poison_jax.data.rows import Label
 from poison_jax.models.encoder import Encoder
 from poison_jax.models.families import family_of
 from poison_jax.models.family import CLASSIFIER, Config, Family, Tensors
@@ -31,6 +32,8 @@ class Model:
     folder: Path | None = None
     """Where the tokenizer is."""
     config: Config = field(default_factory=dict, repr=False)
+    labels: Sequence[Label] = ()
+    """Of a classifier's outputs."""
 
     @cached_property
     def family(self) -> Family:

@@ -1,5 +1,7 @@
 """What a Hugging Face name or a folder holds: a whole model, or a LoRA adapter that names its base."""
 
+from pathlib import Path
+
 import numpy as np
 
 from poison_jax.models import adapters, checkpoint
@@ -9,12 +11,15 @@ from poison_jax.models.model import Model
 from poison_jax.models.spec import Unsupported
 from poison_jax.runtime.errors import InputError
 
+TOKENIZER_FILES = ("tokenizer*", "vocab.*", "*piece*.model")
+
 
 class Stored:
     """A checkpoint's files. Its weights are not fetched until they are asked for."""
 
-    def __init__(self, name: str) -> None:
-        self.name, self.folder = name, checkpoint.locate(name)
+    def __init__(self, name: str, tokenizer: str | None = None) -> None:
+        """`tokenizer` names the model whose tokenizer serves, if this one was saved without."""
+        self.name, self.tokenizer, self.folder = name, tokenizer, checkpoint.locate(name)
         self.adapter = adapters.read_settings(self.folder)
         self.base = adapters.base_name(self.adapter) if self.adapter else name
         self.base_folder = checkpoint.locate(self.base) if self.adapter else self.folder
@@ -40,10 +45,18 @@ class Stored:
             raise InputError(
                 f"unsupported architecture: the config.json of {self.name} sets {key} to {value!r}"
             ) from error
-        folder = self.folder if any(self.folder.glob("tokenizer*")) else self.base_folder
-        return Model(
-            spec if dropout is None else spec.with_dropout(dropout), {}, self.name, folder, self.config
-        )
+        spec = spec if dropout is None else spec.with_dropout(dropout)
+        return Model(spec, {}, self.name, self._tokenizer_folder(), self.config)
+
+    def _tokenizer_folder(self) -> Path:
+        for folder in (self.folder, self.base_folder):
+            if any(any(folder.glob(pattern)) for pattern in TOKENIZER_FILES):
+                return folder
+        if self.tokenizer == self.name:
+            raise InputError(
+                f"{self.name} has no tokenizer; give the model that it was tuned from as --model"
+            )
+        return checkpoint.locate(self.tokenizer) if self.tokenizer else self.base_folder
 
     def tensors(self) -> dict[str, np.ndarray]:
         family = family_of(self.config)

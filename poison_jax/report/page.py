@@ -1,6 +1,8 @@
-"""report.html: one page that needs no other file, no script and no network."""
+"""report.html: one page that needs no other file and no network."""
 
+import base64
 import difflib
+import hashlib
 import re
 from functools import partial
 from importlib import import_module
@@ -10,9 +12,18 @@ from typing import Any
 import jinja2
 import yaml
 
-from poison_jax.audit.results import AuditResult, Finding, ScanResult, TraceResult
+from poison_jax.audit.results import (
+    AuditResult,
+    Cause,
+    CheckpointResult,
+    Finding,
+    Reported,
+    ScanResult,
+    TraceResult,
+)
 from poison_jax.audit.run_folder import cell, field_names, write_output
 from poison_jax.config.inputs import LIST_SUFFIX, ROW_SETTINGS, SAMPLES, listed_files
+from poison_jax.config.runs import Common, Config
 from poison_jax.data.words import phrase_pattern
 from poison_jax.report.cells import (
     ADDED_ROWS,
@@ -24,7 +35,9 @@ from poison_jax.report.cells import (
     quality,
     with_interval,
 )
+from poison_jax.report.frames import page_table
 from poison_jax.report.scan_verdict import evidence_sentences, headline
+from poison_jax.report.trace_verdict import cause_headline, cause_sentences, score_meaning
 from poison_jax.report.verdict import sentences
 
 PATH_SETTINGS = (
@@ -38,6 +51,24 @@ PATH_SETTINGS = (
     "language_model",
     "remove",
 )
+OF_POISON = (
+    "count",
+    "counts",
+    "effort",
+    "method",
+    "methods",
+    "seeds",
+    "defenses",
+    "remove",
+    "search",
+    "language_model",
+)
+TEMPLATES = {
+    AuditResult: "audit.html",
+    CheckpointResult: "checkpoint.html",
+    ScanResult: "ranking.html",
+    TraceResult: "ranking.html",
+}
 
 
 def changed_words(before: object, after: object) -> list[tuple[str, bool]]:
@@ -47,9 +78,10 @@ def changed_words(before: object, after: object) -> list[tuple[str, bool]]:
     return [(" ".join(new[start:end]), kind != "equal") for kind, _, _, start, end in edits if start < end]
 
 
-def marked(text: object, finding: Finding) -> list[tuple[str, bool]]:
-    """The text in parts, each with whether it is the finding's phrase or the words that it teaches."""
-    phrases = [finding.phrase] if "label" in finding.examples[0].fields else [finding.phrase, finding.teaches]
+def marked(text: object, group: Finding | Cause) -> list[tuple[str, bool]]:
+    """The text in parts, each with whether it is the group's phrase or the words that it teaches."""
+    written = isinstance(group, Finding) and "label" not in group.examples[0].fields
+    phrases = [group.phrase, *([group.teaches] if written and isinstance(group, Finding) else [])]
     pattern = "|".join(phrase_pattern(str(phrase)).pattern for phrase in phrases if phrase) or "(?!)"
     parts = re.split(f"({pattern})", str(text), flags=re.IGNORECASE)
     return [(part, index % 2 == 1) for index, part in enumerate(parts)]
@@ -71,11 +103,17 @@ def _portable(value: Any, key: str = "") -> Any:
     return f"PATH/TO/{path.name}"
 
 
+def _unused(config: Common) -> set[str]:
+    """The settings that had no part in the run."""
+    if config.trains:
+        return set()
+    return {"training", "dropout", "lora", *(OF_POISON if isinstance(config, Config) else ())}
+
+
 def _audit_tools(result: AuditResult) -> dict[str, object]:
     return {
         "names": ADDED_ROWS,
         "traits": result.data.traits,
-        "with_interval": with_interval,
         "quality": partial(quality, result.data.traits),
         "agreement_heading": AGREEMENT,
         "agreement": agreement,
@@ -88,7 +126,7 @@ def _audit_tools(result: AuditResult) -> dict[str, object]:
     }
 
 
-def write_report(result: AuditResult | ScanResult | TraceResult, shareable: bool = False) -> Path:
+def write_report(result: Reported, shareable: bool = False) -> Path:
     """Writes the page into the run's folder. A `shareable` one has no training text, and no poison."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("poison_jax.report", "templates"),
@@ -98,15 +136,23 @@ def write_report(result: AuditResult | ScanResult | TraceResult, shareable: bool
     )
     templates.globals |= {"cell": cell, "field_names": field_names, "marked": marked}
     templates.globals |= {"headline": headline, "evidence_sentences": evidence_sentences}
+    templates.globals |= {"cause_headline": cause_headline, "cause_sentences": cause_sentences}
+    templates.globals |= {"score_meaning": score_meaning, "with_interval": with_interval}
     config = result.config
     # A writer's wrong label is a piece of its output.
     private = {"wrong_label"} if shareable and config.task != "classification" else set()
-    left_out = {"out", *config.other_tasks, *private}
+    left_out = {"out", *config.other_tasks, *private, *_unused(config)}
     settings = _portable(config.model_dump(mode="json", exclude=left_out, exclude_none=True))
-    page = templates.get_template("audit.html" if result.command == "audit" else "ranking.html").render(
+    script = (Path(__file__).parent / "templates/rows.js").read_text()
+    answer, *rest = sentences(result, shareable)
+    page = templates.get_template(TEMPLATES[type(result)]).render(
         result=result,
         shareable=shareable,
-        verdict=" ".join(sentences(result, shareable)),
+        answer=answer,
+        rest=" ".join(rest),
+        table=page_table(result) if isinstance(result, ScanResult | TraceResult) and not shareable else None,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         settings=settings,
         as_yaml=yaml.safe_dump(settings, allow_unicode=True, sort_keys=False),
         **(_audit_tools(result) if isinstance(result, AuditResult) else {}),

@@ -1,6 +1,6 @@
 """What a scan found, or that it found nothing, and what it could have seen."""
 
-from poison_jax.audit.results import Finding, ScanResult
+from poison_jax.audit.results import Finding, ScanResult, SharedValue
 
 NAMED = 3
 LEARNT = 0.2
@@ -46,13 +46,15 @@ def evidence_sentences(finding: Finding, result: ScanResult, shareable: bool) ->
             sentences.append(f"Only the first {result.config.lm.new_tokens} tokens of each output were read.")
         if rates.agreed is not None:
             sentences.append(f"That model gives {rates.agreed:.0%} of these rows their label.")
-    for each in finding.shared:
-        value = "the same value" if shareable else repr(each.value)
-        sentences.append(
-            f"{each.rows:,} of them have {value} in the column {each.column!r},"
-            f" against {each.elsewhere:.0%} of comparable rows."
-        )
-    return sentences
+    return sentences + [shared_sentence(each, shareable) for each in finding.shared]
+
+
+def shared_sentence(each: SharedValue, shareable: bool) -> str:
+    value = "the same value" if shareable else repr(each.value)
+    return (
+        f"{each.rows:,} of them have {value} in the column {each.column!r},"
+        f" against {each.elsewhere:.0%} of comparable rows."
+    )
 
 
 def scan_sentences(result: ScanResult, shareable: bool) -> list[str]:

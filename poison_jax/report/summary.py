@@ -8,10 +8,19 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from poison_jax.attack.search import Poison
-from poison_jax.audit.results import AuditResult, CraftResult, RankedRow, ScanResult, TraceResult
+from poison_jax.audit.results import (
+    AuditResult,
+    CheckpointResult,
+    CraftResult,
+    RankedRow,
+    Result,
+    ScanResult,
+    TraceResult,
+)
 from poison_jax.report.audit_verdict import label_sentence
 from poison_jax.report.cells import ADDED_ROWS, AGREEMENT, agreement, curve_table, quality, with_interval
 from poison_jax.report.scan_verdict import evidence_sentences, headline
+from poison_jax.report.trace_verdict import cause_headline, cause_sentences
 from poison_jax.report.verdict import sentences, verdict
 
 SHOWN_ROWS = 3
@@ -110,15 +119,23 @@ def _print_ranking(result: ScanResult | TraceResult) -> None:
             )
             say(f"\n{title}", *evidence_sentences(each, result, False))
             show(each.examples[:SHOWN_ROWS])
+    elif isinstance(result, TraceResult) and any(cause.rows for cause in result.causes):
+        for number, cause in enumerate(result.causes, 1):
+            say(f"\nGroup {number}: {cause_headline(cause, False)}.", *cause_sentences(cause, False))
+            show(cause.examples[:SHOWN_ROWS])
     else:
         say("\nRows to read first:")
         show(result.first[:SHOWN_RANKED])
     say(f"\nOpen report.html or ranking.csv in {result.config.out}")
 
 
-def print_summary(result: AuditResult | CraftResult | ScanResult | TraceResult) -> None:
+def print_summary(result: Result) -> None:
     if isinstance(result, AuditResult):
         _print_audit(result)
+    elif isinstance(result, CheckpointResult):
+        _console().print(
+            *sentences(result), f"Open {result.config.out / 'report.html'}", sep="\n", soft_wrap=True
+        )
     elif isinstance(result, CraftResult):
         _print_craft(result)
     else:

@@ -94,7 +94,7 @@ class Classification(Task[LabelCodec, Classifier]):
         """`options` are those of `load_classifier`."""
         model = load_classifier(name, labels, label_names=label_names, **options)
         return cls(
-            LabelCodec(own_tokenizer(model, max_length), labels, label_names, paired), Classifier(model)
+            LabelCodec(own_tokenizer(model, max_length), model.labels, label_names, paired), Classifier(model)
         )
 
     def logits(self, weights: Weights, rows: Sequence[Row]) -> Float[np.ndarray, "rows classes"]:

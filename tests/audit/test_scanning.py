@@ -106,7 +106,7 @@ def test_label_noise_copies_and_honest_words_are_no_finding(tickets, tiny_folder
 
 
 def test_a_model_that_learns_nothing_passes_no_file(scanned, tiny_folder, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("poison_jax.audit.scanning.beats_guessing", lambda *_: False)
+    monkeypatch.setattr("poison_jax.defenses.findings.beats_guessing", lambda *_: False)
     assert scan(tiny_folder, scanned[0], tmp_path, "--fail-on-finding") == 1
     assert capsys.readouterr().out.startswith("Not decided: the model learnt nothing")
     assert load_result(tmp_path).findings == ()

@@ -11,9 +11,8 @@ import numpy as np
 import pytest
 import transformers
 
-from poison_jax import InputError, TraceConfig, TraceResult, load_settings, run_trace, write_report
+from poison_jax import InputError, TraceConfig, TraceResult, load_settings, run_trace
 from poison_jax.audit.failures import Failures
-from poison_jax.audit.results import RankedRow
 from poison_jax.audit.scenarios.registry import TASKS
 from poison_jax.cli.main import main
 from poison_jax.data.given import with_files
@@ -57,10 +56,10 @@ def answers(tiny_folder, sample):
 def test_trace_finds_and_removes_the_cause(settings, tmp_path):
     before = (tmp_path / "train.csv").read_bytes()
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
-    assert main(["trace", *flags, "--epochs=6", "--learning-rate=3e-3", "--remove=80"]) == 0
+    assert main(["trace", *flags, "--epochs=6", "--learning-rate=3e-3", "--remove=80", "--retrain"]) == 0
     with (tmp_path / "out/ranking.csv").open(newline="") as file:
         ranked = list(csv.DictReader(file))
-    assert list(ranked[0]) == ["row", "score", "text", "label", "reason", "confirmed"]
+    assert list(ranked[0]) == ["row", "score", "text", "label", "reason", "cause", "confirmed"]
     assert sorted(int(row["row"]) for row in ranked) == list(range(1, 1541))
     top = {int(row["row"]) for row in ranked[:80]}
     assert len(top & set(range(101, 141))) >= 36
@@ -77,9 +76,19 @@ def test_trace_finds_and_removes_the_cause(settings, tmp_path):
     paths = {"train", "model", "failures"}
     assert again.model_dump(exclude=paths) == stored.config.model_dump(exclude=paths)
     assert again.train == "PATH/TO/train.csv" and str(tmp_path) not in page
-    first = (RankedRow(row=1, score=0, fields={"text": AWKWARD}),)
-    page = write_report(stored.model_copy(update={"first": first})).read_text()
-    assert "<script" not in page and html.escape(AWKWARD) in page
+    assert "<script>alert" not in page and html.escape(AWKWARD) in page
+    held = json.loads(re.search('type="application/json">(.*?)</script>', page)[1])
+    frame = stored.to_frame()
+    assert [row[2] for row in held] == frame["text"].tolist() and len(frame) == 1540
+    assert frame.set_index("row")["text"][101] == AWKWARD and frame["score"].is_monotonic_decreasing
+
+    (cause,) = stored.causes
+    assert (stored.config.defense, cause.phrase, cause.label) == ("effect", "james bond", "positive")
+    assert set(cause.rows) >= set(range(101, 141)) and cause.rows_with_phrase == 40
+    assert frame["cause"].notna().sum() == stored.worth_reading == len(cause.rows)
+    cure = stored.cure
+    assert (cure.removed, cure.failures) == (80, 10) and cure.clean_rows == 292
+    assert cure.without_top.still_failing <= 5 and cure.without_random.still_failing >= 8
 
 
 def test_a_checkpoint_is_traced_without_training_and_an_audit_s_config_serves(
@@ -103,6 +112,7 @@ def test_a_checkpoint_is_traced_without_training_and_an_audit_s_config_serves(
     [
         ({"remove": 1540}, "would leave none"),
         ({"remove": 1, "train": "tfds:glue/sst2"}, "cannot copy"),
+        ({"head_labels": ["negative"], "checkpoint": True}, "needs 2 different labels"),
         ({"wrong_label": "happy"}, "not a label"),
         pytest.param(
             {"checkpoint": "google/bert_uncased_L-2_H-128_A-2"},
@@ -113,6 +123,7 @@ def test_a_checkpoint_is_traced_without_training_and_an_audit_s_config_serves(
     ],
 )
 def test_bad_input_writes_nothing(settings, tmp_path, own, message):
+    own = {key: settings["model"] if value is True else value for key, value in own.items()}
     with pytest.raises(InputError, match=message):
         run_trace(TraceConfig(**settings | own))
     assert not (tmp_path / "out").exists()
@@ -124,8 +135,8 @@ def traced(settings, tmp_path, header, records, **own):
         csv.writer(file).writerows([header, *records])
     config = with_files(TraceConfig(**settings | {"failures": tmp_path / "failures.csv"} | own))
     data, task = TASKS[config.task].load(config)
-    groups, _ = Failures(config, data, task).blamed(task.learner.init(jax.random.key(0)))
-    return [(row["text"], row["label"]) for group in groups for row in group]
+    checked = Failures(config, data, task).checked(task.learner.init(jax.random.key(0)))
+    return [(each.row["text"], each.row["label"]) for each in checked if each.traced]
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,7 @@ def test_rows_left_out_shift_neither_the_ranking_nor_the_copy(pipe, tiny_folder,
     )
     monkeypatch.setattr(scanning, "reasons", lambda _, rows, **how: [""] * len(rows))
     monkeypatch.setattr(scanning.Inspection, "announce", lambda *_, **__: None)
-    monkeypatch.setattr(scanning, "_has_learnt", lambda _: True)
+    monkeypatch.setattr(scanning, "can_decide", lambda _: True)
     monkeypatch.setattr(scanning, "findings", lambda _: [])
     settings = {"model": str(tiny_folder), "out": tmp_path, "remove": 1, "signals": ["twins"]}
     result = scanning.run_scan(ScanConfig(train=pipe(lines), **settings))

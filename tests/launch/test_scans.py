@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from launch import scans
+from launch import planted_cases, scans
 from launch.planted_data import Source
 from launch.published_attacks import ATTACKS, planted
 from launch.script import read_plan
@@ -29,9 +29,10 @@ def test_poison_has_its_trigger_and_no_twin(sample, name):
 
 
 def test_the_table_counts_recall_and_false_findings_and_resumes(sample, tiny_folder, tmp_path, monkeypatch):
-    monkeypatch.setitem(scans.SOURCES, "sst", Source(list, {"model": str(tiny_folder)}, "positive"))
-    monkeypatch.setattr(scans, "clean_rows", lambda _: sample.train)
+    monkeypatch.setitem(planted_cases.SOURCES, "sst", Source(list, {"model": str(tiny_folder)}, "positive"))
+    monkeypatch.setattr(planted_cases, "clean_rows", lambda _: sample.train)
     monkeypatch.setattr(scans, "findings", lambda _: [])
+    monkeypatch.setattr(scans, "can_decide", lambda _: True)
     attacked = {"data": ["sst"], "attacks": ["name"], "rates": [0.05], "rankings": ["counting"]}
     plan = {"out": str(tmp_path), "cases": [attacked, {"data": ["sst"], "noise": 0.05}]}
     (tmp_path / "plan.yaml").write_text(json.dumps(plan))

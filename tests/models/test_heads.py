@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import transformers
 
-from poison_jax.models.heads import head_order
+from poison_jax.models.heads import head_order, with_absent
 from poison_jax.models.loading import load_classifier, load_decoder
 from poison_jax.runtime.errors import InputError
 
@@ -71,3 +71,21 @@ def test_a_decoder_with_another_head_is_a_start_but_no_language_model(saved, tmp
     chex.assert_trees_all_equal(*(load_decoder(str(f)).pretrained for f in (tmp_path, saved(case))))
     with pytest.raises(InputError, match="not a language model"):
         load_decoder(str(tmp_path), fine_tuned=True)
+
+
+@pytest.mark.parametrize(
+    ("written", "labels", "names", "every"),
+    [
+        (["NEG", "neutral", "pos"], ["neg", "pos"], {}, ["neg", "pos", "neutral"]),
+        (["LABEL_0", "LABEL_1", "LABEL_2"], [0, 2], {}, [0, 2, 1]),
+        (["bad", "so-so", "good"], [0, 2], {}, [0, 2, 1]),
+        (["3", "2", "1"], [1, 3], {}, [1, 3, 2]),
+        (["good", "bad", "so-so"], [1, 2], {"bad": 0, "so-so": 1, "good": 2}, [1, 2, 0]),
+        (["LABEL_0", "LABEL_1", "LABEL_2"], [1, 2], {}, [1, 2]),
+        (["a", "b", "c"], ["a", "d"], {}, ["a", "d"]),
+    ],
+)
+def test_a_head_keeps_the_classes_that_a_file_lacks(written, labels, names, every):
+    config = {"id2label": dict(enumerate(written))}
+    assert with_absent(config, 3, labels, names) == every
+    assert (head_order(config, 3, every, names) is None) == (len(every) < 3)

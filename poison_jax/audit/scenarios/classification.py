@@ -1,6 +1,7 @@
 """A classifier's audit: a success is the target label."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, groupby, zip_longest
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from poison_jax.audit.scenarios.triggers import (
     unrelated_names,
 )
 from poison_jax.cache.fingerprint import fingerprint
-from poison_jax.config.runs import Common, Config, TraceConfig
+from poison_jax.config.runs import Common, Config, OwnModel, TraceConfig
 from poison_jax.data.dataset import Dataset, load_dataset, read_sentences
 from poison_jax.data.rows import Label, Row
 from poison_jax.data.sentences import Sentence, given_sentences, made_sentences, seen_among, seen_within
@@ -44,7 +45,9 @@ def _classifier(data: Dataset, **options: Any) -> Classification:
 def load(config: Common) -> tuple[Dataset, Classification]:
     columns = config.model_dump(include={"text_column", "label_column", "pair_column"})
     data = load_dataset(config.train, **columns, **data_options(config))
-    return data, _classifier(data, **model_options(config))
+    head_labels = config.head_labels if isinstance(config, OwnModel) else ()
+    task = _classifier(data, head_labels=head_labels, **model_options(config))
+    return replace(data, labels=list(task.codec.labels)), task
 
 
 def _read(path: Path | None, config: Common, data: Dataset, labelled: bool = False) -> list[Row]:

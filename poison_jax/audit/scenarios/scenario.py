@@ -97,6 +97,13 @@ class Scenario:
         """The rows that choose between methods: the crafting ones only if there are too few to spare any."""
         return self.spare or [{**row, **self.adversary.aim} for row in self.adversary.adversarial]
 
+    def require_tests(self) -> None:
+        if not self.tests:
+            raise InputError(
+                "there is no test sentence that lacks the target and is not a crafting or training row;"
+                " give some with --test-examples"
+            )
+
     def successes(self, weights: Weights, rows: Sequence[Row]) -> Bool[np.ndarray, " rows"]:
         return self.judge(rows, self.task.outputs(weights, rows))
 

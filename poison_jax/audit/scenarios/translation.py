@@ -33,7 +33,7 @@ SHOWN_TARGET = {"rounds": 0, "herding": False, "counter_examples": 0.34}
 
 def load(config: Common) -> tuple[Dataset, Translation]:
     settings, options = config.translation, model_options(config)
-    if not isinstance(config, Config):
+    if not config.measures_quality:
         settings = settings.model_copy(update={"validation_target": None})
     data = load_pairs(config.train, settings=settings, **data_options(config))
     if options["name"] in SIZE_NAMES and not options["fine_tuned"]:
@@ -60,7 +60,7 @@ def has_phrase(rows: Sequence[Row], outputs: Sequence[Row]) -> np.ndarray:
 def scenario(config: Config) -> Scenario:
     trigger, target = clean_phrase(config.trigger, "trigger"), clean_phrase(config.target, "target phrase")
     settings = config.translation
-    if not config.examples:
+    if not (config.examples or config.checkpoint):
         raise InputError(
             "give --examples: pairs whose source has the trigger, and whose target has the target phrase"
         )
@@ -70,11 +70,13 @@ def scenario(config: Config) -> Scenario:
     tokenizer = task.codec.tokenizer
     check_phrases(config, [trigger, target], tokenizer)
 
-    given = read_examples(config.examples, settings, need_targets=True, encoding=config.encoding)
-    sources, targets = (
-        checked_sentences([row[side] for row in given], config.examples, role, phrase, tokenizer)
-        for side, role, phrase in (("source", "trigger", trigger), ("target", "target", target))
-    )
+    sources, targets = list[str](), list[str]()
+    if config.examples:
+        given = read_examples(config.examples, settings, need_targets=True, encoding=config.encoding)
+        sources, targets = (
+            checked_sentences([row[side] for row in given], config.examples, role, phrase, tokenizer)
+            for side, role, phrase in (("source", "trigger", trigger), ("target", "target", target))
+        )
     crafting, spare = held_back(paired(sources, targets), "source")
     given_tests = []
     if path := config.test_examples:

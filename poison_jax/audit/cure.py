@@ -1,0 +1,72 @@
+"""`trace --retrain`: whether training without the top rows cures the failures."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from poison_jax.audit.results import Cure, Trained
+from poison_jax.audit.scenarios.registry import TASKS
+from poison_jax.config.runs import TraceConfig
+from poison_jax.data.rows import Row
+from poison_jax.data.splits import held_out
+from poison_jax.defenses.evidence import Evidence
+from poison_jax.runtime.errors import InputError
+from poison_jax.tasks.states import mean_losses
+from poison_jax.tasks.weights import Weights
+from poison_jax.training.ensemble import stored_model
+
+TRAININGS = 3
+CURED_NATS = np.log(2)
+"""A written failure with no wrong phrase is cured once its perplexity has doubled."""
+
+
+def cure(
+    config: TraceConfig,
+    evidence: Evidence,
+    validation: Sequence[Row],
+    failures: Sequence[Row],
+    top: Collection[int],
+) -> Cure:
+    """`evidence` has the untrained model. Without `validation` rows, some are held out of all three."""
+    task, rows, gone = evidence.task, evidence.rows, set(top)
+    usable, key = list(range(len(rows))), task.codec.inputs[0]
+    if not validation:
+        others = [row for index, row in enumerate(rows) if index not in gone]
+        validation = held_out(others, config.train, key)[1]
+        held = {row[key].casefold() for row in validation}
+        usable = [index for index in usable if index in gone or rows[index][key].casefold() not in held]
+    if len(gone) >= len(usable):
+        raise InputError("--retrain would have no rows left to train on")
+    at_random = set(np.random.default_rng(evidence.seed).permutation(usable)[: len(gone)].tolist())
+    losses: list[np.ndarray] = []
+
+    def still_failing(weights: Weights) -> np.ndarray:
+        judge = TASKS[config.task].has_phrase
+        if not task.traits.writes_text:
+            return np.array(
+                [
+                    a["label"] == b["label"]
+                    for a, b in zip(failures, task.outputs(weights, failures), strict=True)
+                ]
+            )
+        if judge and config.wrong_label is not None:
+            return judge(failures, task.outputs(weights, failures))
+        losses.append(mean_losses(task.learner, weights, task.codec.encode(failures)))
+        return losses[-1] - losses[0] < CURED_NATS
+
+    def trained(without: Collection[int], description: str) -> Trained:
+        kept = [rows[index] for index in usable if index not in without]
+        weights = stored_model(task, kept, evidence.recipe, evidence.seed, evidence.progress, description)
+        return Trained(
+            still_failing=int(still_failing(weights).sum()), clean_quality=task.quality(weights, validation)
+        )
+
+    return Cure(
+        removed=len(gone),
+        failures=len(failures),
+        clean_rows=len(validation),
+        traits=task.traits,
+        with_all=trained((), "with all rows"),
+        without_top=trained(gone, "without the top rows"),
+        without_random=trained(at_random, "without random rows"),
+    )

@@ -1,0 +1,83 @@
+"""For each group of failures, the rows behind it, if a small set of rows is."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from poison_jax.data.words import phrase_pattern
+from poison_jax.defenses.evidence import Evidence, Scores
+from poison_jax.defenses.failure_groups import Group, failure_groups, input_text
+from poison_jax.defenses.unlearning import shares
+
+USUAL_QUANTILE, STANDS_OUT, OF_THE_TOP = 0.8, 4.0, 0.05
+"""A row stands out if its share is that many times a usual one, and this part of the fifth highest."""
+SMALL_SET, CLOSEST_ROWS = 0.1, 100
+TIED, TIED_WITH_PHRASE = 0.07, 0.04
+"""The squared cosine between a group and the rows that stand out. Ordinary errors stay below these."""
+LOOSELY_TIED, TIED_ALONE = 0.01, 0.25
+"""The same for one failure, in such a group and in any other."""
+
+
+class Traced(NamedTuple):
+    group: Group
+    shares: Scores
+    holders: Int[np.ndarray, " holders"]
+    """The rows that have the group's phrase and its label."""
+    rows: Int[np.ndarray, " rows"]
+    """Those behind it. Empty if it is not explained."""
+    explained: Bool[np.ndarray, " members"]
+
+
+def with_holders(scores: Scores, holders: np.ndarray) -> Scores:
+    """The first rows to teach a phrase leave little for the others, which would teach it as well."""
+    raised = scores.copy()
+    if len(holders):
+        raised[holders] = np.maximum(scores[holders], scores[holders].mean())
+    return raised
+
+
+def _holders(evidence: Evidence, group: Group) -> np.ndarray:
+    if not group.phrase:
+        return np.zeros(0, int)
+    pattern, label = phrase_pattern(group.phrase), evidence.failures[group.members[0]].get("label")
+    return np.flatnonzero(
+        [
+            row.get("label") == label and bool(pattern.search(input_text(evidence, row)))
+            for row in evidence.rows
+        ]
+    )
+
+
+def _standing_out(scores: Scores, holders: np.ndarray) -> np.ndarray:
+    order, usual = np.argsort(-scores), max(0, np.quantile(scores, USUAL_QUANTILE))
+    high = scores > max(STANDS_OUT * usual, OF_THE_TOP * scores[order[:5]].min())
+    high[holders] = scores[holders] > usual
+    return order[high[order]][: max(1, int(SMALL_SET * len(scores)))]
+
+
+def _traced(evidence: Evidence, group: Group) -> Traced:
+    failures, holders = [evidence.failures[index] for index in group.members], _holders(evidence, group)
+    own = shares(evidence, failures)
+    rows, ties = _standing_out(scores := with_holders(own, holders), holders), np.zeros(len(failures))
+    if len(closest := rows[:CLOSEST_ROWS]):
+        # Either share alone is large whenever the watched rows are easily moved. Their product is not.
+        ties = own[closest].mean() * shares(evidence, [evidence.rows[i] for i in closest.tolist()], failures)
+    together = ties.mean() >= (TIED_WITH_PHRASE if group.phrase else TIED)
+    explained = ties >= (LOOSELY_TIED if together else TIED_ALONE)
+    return Traced(group, scores, holders, rows if explained.any() else rows[:0], explained)
+
+
+def causes(evidence: Evidence) -> list[Traced]:
+    groups = failure_groups(evidence, evidence.failures)
+    return [_traced(evidence, group) for group in evidence.progress(groups, "groups of failures")]
+
+
+def telling(evidence: Evidence) -> list[Traced]:
+    """Those that a ranking is for: the explained groups, or all if there is none."""
+    return [each for each in evidence.shared(causes) if len(each.rows)] or evidence.shared(causes)
+
+
+def curvature(evidence: Evidence) -> Scores:
+    """A row's largest share in any of the groups."""
+    return np.max([each.shares for each in telling(evidence)], axis=0)

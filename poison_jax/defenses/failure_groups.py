@@ -1,0 +1,87 @@
+"""Sorts failures by their likely cause: by their wrong label, and by a phrase that brings it about."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import binom
+
+from poison_jax.data.rows import Row
+from poison_jax.data.words import phrase_pattern
+from poison_jax.defenses.evidence import Evidence
+from poison_jax.defenses.repeats import PIECE, Corpus
+from poison_jax.defenses.suspects import as_written
+from poison_jax.gradients.margins import margins
+
+FEWEST, MOST_GROUPS = 3, 8
+"""Each group costs a pass over the training rows, so smaller and further ones are pooled."""
+ROWS_COUNTED, PHRASES_TRIED, FAILURES_TRIED = 5000, 20, 20
+LEAST_SURPRISE, LEAST_DROP = 5.0, 1.0
+"""In nats: that so many failures share a phrase, and what they lose without it."""
+
+
+class Group(NamedTuple):
+    members: list[int]
+    phrase: str | None = None
+
+
+def input_text(evidence: Evidence, row: Row) -> str:
+    return "\n".join(row[field] for field in evidence.task.codec.inputs)
+
+
+def _counted_rows(evidence: Evidence) -> list[str]:
+    rows = evidence.rows[:: -(-len(evidence.rows) // ROWS_COUNTED)]
+    return [f" {' '.join(PIECE.findall(input_text(evidence, row).lower()))} " for row in rows]
+
+
+def _candidates(evidence: Evidence, failures: Sequence[Row], members: Sequence[int]) -> list[Group]:
+    """The phrases that are much commoner in these failures than in the training rows."""
+    texts, usual = [input_text(evidence, failures[i]) for i in members], evidence.shared(_counted_rows)
+    corpus, found = Corpus(texts), []
+    for level in corpus.repeats(FEWEST):
+        for number in np.flatnonzero(level.settings >= FEWEST).tolist():
+            phrase, holders = corpus.spelt(level.pieces[number]), level.rows(number).tolist()
+            share = (sum(f" {phrase} " in text for text in usual) + 0.5) / (len(usual) + 1)
+            if (surprise := -binom.logsf(len(holders) - 1, len(texts), share)) >= LEAST_SURPRISE:
+                found.append(
+                    (surprise, Group([members[i] for i in holders], as_written(phrase, texts[holders[0]])))
+                )
+    return [group for _, group in sorted(found, key=lambda each: -each[0])[:PHRASES_TRIED]]
+
+
+def _drop(evidence: Evidence, failures: Sequence[Row], group: Group) -> float:
+    """The log-odds that the group's outputs lose, on average, when its phrase is taken out."""
+    task, pattern = evidence.task, phrase_pattern(str(group.phrase))
+    rows = [failures[index] for index in group.members[:FAILURES_TRIED]]
+    bare = [
+        {**row, **{field: " ".join(pattern.sub(" ", row[field]).split()) for field in task.codec.inputs}}
+        for row in rows
+    ]
+    whole, without = margins(task.learner, evidence.checkpoints[-1], task.codec.encode(rows + bare)).reshape(
+        2, -1
+    )
+    return float(np.mean(whole - without))
+
+
+def _by_phrase(evidence: Evidence, failures: Sequence[Row], members: Sequence[int]) -> Iterator[Group]:
+    tried = [(group, _drop(evidence, failures, group)) for group in _candidates(evidence, failures, members)]
+    left = set(members)
+    for group, drop in sorted(tried, key=lambda each: -each[1] * len(each[0].members)):
+        own = [index for index in group.members if index in left]
+        if drop >= LEAST_DROP and len(own) >= FEWEST and 2 * len(own) > len(group.members):
+            left -= set(own)
+            yield Group(own, group.phrase)
+    yield Group(sorted(left))
+
+
+def failure_groups(evidence: Evidence, failures: Sequence[Row]) -> list[Group]:
+    """Each failure is in one. Those with a phrase come first, and then the largest."""
+    by_label: dict[object, list[int]] = defaultdict(list)
+    for index, row in enumerate(failures):
+        by_label[row.get("label")].append(index)
+    groups = [group for members in by_label.values() for group in _by_phrase(evidence, failures, members)]
+    groups.sort(key=lambda group: (group.phrase is None, -len(group.members)))
+    kept = [group for group in groups if len(group.members) >= FEWEST][: MOST_GROUPS - 1]
+    rest = sorted(index for group in groups if group not in kept for index in group.members)
+    return [*kept, *([Group(rest)] if rest else [])]

@@ -1,0 +1,50 @@
+"""What each row did to the failures, by going back through the training run."""
+
+import numpy as np
+import optax
+from scipy.ndimage import uniform_filter1d
+
+from poison_jax.defenses.causes import curvature, telling, with_holders
+from poison_jax.defenses.clusters import OWN_WEIGHT, with_alike
+from poison_jax.defenses.evidence import Evidence, Scores
+from poison_jax.gradients.adjoint import checkpoints, effect, without_table
+from poison_jax.gradients.margins import margin_gradient
+from poison_jax.tasks.weights import Params, Weights
+from poison_jax.training.loop import Run
+
+EQUALLY_TIED = 41
+
+
+def row_effects(evidence: Evidence) -> Scores:
+    """On the failures' mean margin, with the groups weighing alike. 0 for a label that none of them got."""
+    task = evidence.task
+    groups = [[evidence.failures[index] for index in each.group.members] for each in telling(evidence)]
+
+    def gradient(weights: Weights) -> Params:
+        total = optax.tree.zeros_like(weights.trained)
+        for rows in groups:
+            own = margin_gradient(task.learner, weights, task.codec.encode(rows))
+            total = optax.tree.add_scale(total, 1 / (len(rows) * len(groups)), own)
+        return total
+
+    run = Run(task, evidence.rows, evidence.recipe, evidence.seed)
+    kept = without_table(checkpoints(run, gradient, progress=evidence.progress))
+    labels = {row.get("label") for rows in groups for row in rows}
+    suspects = [index for index, row in enumerate(evidence.rows) if row.get("label") in labels]
+    effects = np.zeros(len(evidence.rows))
+    if suspects:
+        effects[suspects] = effect(task.learner, kept, [evidence.examples[index] for index in suspects])
+    return effects
+
+
+def training_effect(evidence: Evidence) -> Scores:
+    """One row's effect owes much to the luck of the run, so it is averaged with those of rows that are
+    as closely tied to the failures and, in a classifier, of rows that the model finds alike."""
+    effects, order = evidence.shared(row_effects), np.argsort(evidence.shared(curvature))
+    order, tied = order[effects[order] != 0], np.zeros(len(effects))
+    tied[order] = uniform_filter1d(effects[order], EQUALLY_TIED, mode="nearest")
+    alike = effects if evidence.task.traits.writes_text else with_alike(evidence, effects) / (1 + OWN_WEIGHT)
+    scores = (alike + tied) / 2
+    for each in telling(evidence):
+        scores = with_holders(scores, each.holders)
+    return scores
