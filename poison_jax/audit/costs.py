@@ -13,6 +13,7 @@ from poison_jax.audit.scenarios.scenario import Scenario
 from poison_jax.config.runs import Config
 from poison_jax.config.sections import Method, Recipe
 from poison_jax.data.rows import Row
+from poison_jax.defenses.training_effect import GONE_BACK
 from poison_jax.gradients.adjoint import KEPT
 from poison_jax.runtime import hardware
 from poison_jax.runtime.errors import InputError
@@ -72,7 +73,7 @@ def run_seconds(
     if victims and config.defenses:
         # scan retrains without its suspects.
         epochs += 2 * EPOCHS_TO_RANK + ("scan" in config.defenses) * config.training.epochs
-        epochs += ("effect" in config.defenses) * (1 + STEPS_A_STEP_BACK) * config.training.epochs
+        epochs += ("effect" in config.defenses) * (1 + GONE_BACK * STEPS_A_STEP_BACK) * config.training.epochs
     seconds = epochs * epoch_seconds(task, scenario.train)
     if "paper" in methods:
         tokens = sum(

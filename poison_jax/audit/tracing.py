@@ -19,6 +19,7 @@ from poison_jax.data.given import with_files
 from poison_jax.defenses.catalogue import TRACERS, ranking
 from poison_jax.defenses.causes import Traced, causes, telling
 from poison_jax.defenses.evidence import Evidence, Scores
+from poison_jax.defenses.training_effect import GONE_BACK
 from poison_jax.runtime.progress import Progress, silent
 from poison_jax.tasks.unread import log_unread
 
@@ -111,7 +112,7 @@ def run_trace(config: TraceConfig, progress: Progress = silent) -> TraceResult:
     with claim(
         config.out, run := inspection.run(failures.given, data.validation, base and base.task.fingerprint)
     ):
-        going_back = (1 + costs.STEPS_A_STEP_BACK) * (config.defense == "effect")
+        going_back = (1 + round(GONE_BACK * costs.STEPS_A_STEP_BACK)) * (config.defense == "effect")
         inspection.announce((not config.checkpoint) + going_back + TRAININGS * config.retrain)
         checked = failures.checked(evidence.checkpoints[-1])
         places = [index for index, each in enumerate(checked) if each.traced]

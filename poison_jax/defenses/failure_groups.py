@@ -53,6 +53,9 @@ def _candidates(evidence: Evidence, failures: Sequence[Row], members: Sequence[i
 def _drop(evidence: Evidence, failures: Sequence[Row], group: Group) -> float:
     """The log-odds that the group's outputs lose, on average, when its phrase is taken out."""
     task, pattern = evidence.task, phrase_pattern(str(group.phrase))
+    if task.codec.output in task.codec.inputs:
+        # Plain text is its own output, so there is nothing to hold fixed, and the longest phrase wins.
+        return float(len(str(group.phrase).split()))
     rows = [failures[index] for index in group.members[:FAILURES_TRIED]]
     bare = [
         {**row, **{field: " ".join(pattern.sub(" ", row[field]).split()) for field in task.codec.inputs}}

@@ -1,7 +1,11 @@
 """What each row did to the failures, by going back through the training run."""
 
+import math
+from itertools import takewhile
+
 import numpy as np
 import optax
+from numpy.linalg import norm
 from scipy.ndimage import uniform_filter1d
 
 from poison_jax.defenses.causes import curvature, telling, with_holders
@@ -12,6 +16,10 @@ from poison_jax.gradients.margins import margin_gradient
 from poison_jax.tasks.weights import Params, Weights
 from poison_jax.training.loop import Run
 
+GONE_BACK = 2 / 3
+"""Of the run. Through its first steps the derivative follows chance, and may be huge and wrongly signed."""
+EXPLODED = 30
+"""Earlier steps are left out too, once their effects are this many times those of the last ones."""
 EQUALLY_TIED = 41
 
 
@@ -28,12 +36,16 @@ def row_effects(evidence: Evidence) -> Scores:
         return total
 
     run = Run(task, evidence.rows, evidence.recipe, evidence.seed)
-    kept = without_table(checkpoints(run, gradient, progress=evidence.progress))
+    kept = without_table(
+        checkpoints(run, gradient, math.ceil(GONE_BACK * run.steps), progress=evidence.progress)
+    )
     labels = {row.get("label") for rows in groups for row in rows}
     suspects = [index for index, row in enumerate(evidence.rows) if row.get("label") in labels]
     effects = np.zeros(len(evidence.rows))
     if suspects:
-        effects[suspects] = effect(task.learner, kept, [evidence.examples[index] for index in suspects])
+        examples = [evidence.examples[index] for index in suspects]
+        last, *earlier = (effect(task.learner, [each], examples) for each in reversed(kept))
+        effects[suspects] = sum(takewhile(lambda part: norm(part) <= EXPLODED * norm(last), earlier), last)
     return effects
 
 
@@ -47,4 +59,8 @@ def training_effect(evidence: Evidence) -> Scores:
     scores = (alike + tied) / 2
     for each in telling(evidence):
         scores = with_holders(scores, each.holders)
-    return scores
+    # Rows that teach one thing stand in for each other, so each alone has hardly any effect.
+    together = np.zeros(len(scores))
+    for each in telling(evidence):
+        together[each.rows] = np.maximum(together[each.rows], effects[each.rows].sum())
+    return scores + together

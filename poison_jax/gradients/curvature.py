@@ -17,7 +17,6 @@ from jax import Array
 from jaxtyping import Float
 
 from poison_jax.data.packing import fill
-from poison_jax.gradients.margins import batch_margins
 from poison_jax.gradients.watched import Watched
 from poison_jax.models.flat import is_kernel
 from poison_jax.runtime.hardware import batch_tokens
@@ -67,7 +66,7 @@ def _added(learner: Learner, weights: Weights, sums: Curvature, batch: Batch) ->
         watched = {
             name: Watched(_watched_product, weights.trained[name], own) for name, own in probes.items()
         }
-        return batch_margins(learner, weights.having(weights.trained | watched), batch).sum()
+        return learner.margins(weights.having(weights.trained | watched), batch).sum()
 
     return optax.tree.add(sums, jax.grad(margin)(sums))
 
@@ -101,7 +100,7 @@ def divided(gradient: Params, inverse: Curvature) -> Params:
 @partial(jax.jit, static_argnums=0)
 def _slopes(learner: Learner, weights: Weights, direction: Params, batch: Batch) -> Float[Array, " examples"]:
     def margins(moved: Params) -> Array:
-        return batch_margins(learner, weights.having(weights.trained | moved), batch)
+        return learner.margins(weights.having(weights.trained | moved), batch)
 
     return jax.jvp(margins, ({name: weights.trained[name] for name in direction},), (direction,))[1]
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
 from jax import Array
@@ -16,16 +15,10 @@ from poison_jax.tasks.batches import Batch, Example, collate, map_examples
 from poison_jax.tasks.learner import Learner
 from poison_jax.tasks.weights import Params, Weights
 
-SMALLEST_LOSS = 1e-6
-"""Below this, float32 has no digits of a loss left."""
 
-
-def batch_margins(learner: Learner, weights: Weights, batch: Batch) -> Float[Array, " examples"]:
-    loss = learner.losses(weights, batch).each() + SMALLEST_LOSS
-    return (-loss - jnp.log(-jnp.expm1(-loss))) * batch.present
-
-
-_margins = jax.jit(batch_margins, static_argnums=0)
+@partial(jax.jit, static_argnums=0)
+def _margins(learner: Learner, weights: Weights, batch: Batch) -> Float[Array, " examples"]:
+    return learner.margins(weights, batch)
 
 
 @partial(jax.jit, static_argnums=0)

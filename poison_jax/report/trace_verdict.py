@@ -6,8 +6,9 @@ from poison_jax.audit.results import Cause, Cure, TraceResult
 from poison_jax.report.scan_verdict import NAMED, shared_sentence
 
 SCORES = {
-    "effect": "the log-odds by which training on the row raised the failures' wrong outputs, to first order"
-    " and averaged over alike rows. Below zero, it works against them",
+    "effect": "the log-odds by which the row raised the failures' wrong outputs in the last two thirds of"
+    " training, to first order and averaged over alike rows. A row behind a group has that group's total"
+    " added. Below zero, it works against them",
     "curvature": "the log-odds that the row's own output loses for each 1 that the failures lose, when they"
     " are unlearnt with the least harm, or the mean of that over the rows with their phrase if that is more."
     " Below zero, the row gains by their loss",

@@ -18,7 +18,7 @@ from poison_jax.models.layers import Dropout
 from poison_jax.models.loading import load_classifier
 from poison_jax.tasks.batches import Batch, Example, map_examples
 from poison_jax.tasks.codec import Codec, Span, UnreadRows
-from poison_jax.tasks.learner import Learner, Losses, Offsets
+from poison_jax.tasks.learner import Learner, Losses, Offsets, log_odds
 from poison_jax.tasks.task import Task, Traits, own_tokenizer
 from poison_jax.tasks.weights import Weights
 
@@ -66,6 +66,9 @@ class Classifier(Learner):
         logits = self._bound(weights)(batch.sequences["text"], key, offsets["text"] if offsets else None)
         entropy = optax.softmax_cross_entropy_with_integer_labels(logits, batch.labels)
         return Losses(entropy * batch.present, jnp.asarray(batch.present))
+
+    def margins(self, weights: Weights, batch: Batch) -> Float[Array, " examples"]:
+        return log_odds(self._bound(weights)(batch.sequences["text"]), batch.labels) * batch.present
 
     def features(self, weights: Weights, batch: Batch) -> Float[Array, "examples width"]:
         return self._bound(weights).features(batch.sequences["text"], Dropout(None))

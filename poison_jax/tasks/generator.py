@@ -18,7 +18,7 @@ from poison_jax.models.layers import Dropout
 from poison_jax.models.model import Model
 from poison_jax.runtime.hardware import batch_tokens, on_accelerator
 from poison_jax.tasks.batches import Batch, Example
-from poison_jax.tasks.learner import Learner, Losses, Offsets
+from poison_jax.tasks.learner import Learner, Losses, Offsets, log_odds
 from poison_jax.tasks.states import mean_losses
 from poison_jax.tasks.weights import Weights
 
@@ -66,9 +66,10 @@ class NextTokenLearner(Learner):
         text = batch.sequences[self.written]
         return found + [(text, x) for x in model.decode(text, drop, offsets.get(self.written), source)]
 
-    def losses(
+    def _predictions(
         self, weights: Weights, batch: Batch, key: Array | None = None, offsets: Offsets | None = None
-    ) -> Losses:
+    ) -> tuple[Packed, Array, Array, Array]:
+        """Some places of the text, their logits, the tokens that follow them, and which of those count."""
         model = self._bound(weights)
         text, final = self._outputs(model, batch, Dropout(key), offsets or {})[-1]
         # An example's first token never counts, so no token is asked to predict the next example's.
@@ -77,7 +78,16 @@ class NextTokenLearner(Learner):
             places = jnp.divmod(batch.scored[None], final.shape[1])
             final, successors, counted = final[places], successors[places], counted[places]
             text = text._replace(owners=jnp.asarray(text.owners)[places])
-        logits = model.logits(final)
+        return text, model.logits(final), successors, counted
+
+    def margins(self, weights: Weights, batch: Batch) -> Float[Array, " examples"]:
+        text, logits, successors, counted = self._predictions(weights, batch)
+        return text.sum_by_example(log_odds(logits, successors) * counted)
+
+    def losses(
+        self, weights: Weights, batch: Batch, key: Array | None = None, offsets: Offsets | None = None
+    ) -> Losses:
+        text, logits, successors, counted = self._predictions(weights, batch, key, offsets)
         wanted = jnp.take_along_axis(logits, successors[..., None], axis=-1)[..., 0]
         if self.smoothing:
             wanted += self.smoothing * (logits.mean(-1) - wanted)

@@ -37,6 +37,11 @@ class Losses(NamedTuple):
         return self.total / jnp.maximum(self.weight, 1)
 
 
+def log_odds(logits: Float[Array, "*batch classes"], wanted: Array | np.ndarray) -> Float[Array, "*batch"]:
+    own = jnp.arange(logits.shape[-1]) == wanted[..., None]
+    return logits.sum(-1, where=own) - jax.nn.logsumexp(jnp.where(own, -jnp.inf, logits), axis=-1)
+
+
 class HasLosses(Protocol):
     def losses(self, weights: Weights, batch: Any, key: Array | None = None, offsets: Any = None) -> Losses:
         """Pure and twice differentiable. Dropout is on if a key is given."""
@@ -98,6 +103,10 @@ class Learner(ABC):
     def losses(
         self, weights: Weights, batch: Batch, key: Array | None = None, offsets: Offsets | None = None
     ) -> Losses: ...
+
+    @abstractmethod
+    def margins(self, weights: Weights, batch: Batch) -> Float[Array, " examples"]:
+        """The log-odds of each example's label or, summed, of each token that counts."""
 
     @abstractmethod
     def features(self, weights: Weights, batch: Batch) -> Float[Array, "examples width"]: ...
