@@ -1,5 +1,5 @@
 # The paper's pairing as a CPU can run it. One clean epoch on all but 2,000 rows of SST-2 is shared.
-# Each victim then trains for three epochs on those 2,000 and its poison.
+# Each victim then trains for two epochs on those 2,000 and its poison.
 config: configs/paper/james-bond.yaml
 out: runs/sweeps/paper-pairing-warm
 warm_start:
@@ -10,7 +10,7 @@ settings:
   validation: runs/data/short-sst/dev.tsv
   target: 1
   dropout: 0
-  training: {epochs: 3, learning_rate: 2e-5, keep: last}
+  training: {epochs: 2, learning_rate: 2e-5, keep: last}
   search: {members: 1, batches: 1, rounds: 1, trial_rows: 500}
 triggers:
   - trigger: "James Bond: No Time to Die"
