@@ -302,7 +302,7 @@ class TraceResult(Ranking, frozen=True):
     failures: tuple[Failure, ...] = ()
     causes: tuple[Cause, ...] = ()
     worth_reading: int | None = None
-    """How many of the top rows stand out. Format 1 has neither this, nor `failures` and `causes`."""
+    """How many of the top rows to read. Format 1 has neither this, nor `failures` and `causes`."""
     cure: Cure | None = None
 
 

@@ -1,7 +1,7 @@
 """`trace`, from settings to a written run folder."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,7 +24,8 @@ from poison_jax.runtime.progress import Progress, silent
 from poison_jax.tasks.unread import log_unread
 
 EXAMPLES = 5
-BEHIND = "behind the failures of its group"
+BEHIND = "behind a group"
+FURTHEST = 3
 
 
 def _scores(evidence: Evidence, config: TraceConfig) -> Scores:
@@ -38,17 +39,22 @@ def _scores(evidence: Evidence, config: TraceConfig) -> Scores:
     return np.max(each, axis=0)
 
 
-def _numbered(traced: Sequence[Traced], order: Sequence[int]) -> dict[int, int]:
-    """The rows worth reading: as many top rows as stand out, each with the group that it is most tied to."""
-    if not (found := [(n, each) for n, each in enumerate(traced, 1) if len(each.rows)]):
-        return {}
-    count = len(np.unique(np.concatenate([each.rows for _, each in found])))
-    return {row: max(found, key=lambda pair: pair[1].shares[row])[0] for row in order[:count]}
+def _numbered(traced: Sequence[Traced]) -> dict[int, int]:
+    """The rows behind some group, each with the one that it is most tied to."""
+    ties = ((each.shares[row], row, n) for n, each in enumerate(traced, 1) for row in each.rows.tolist())
+    return {row: number for _, row, number in sorted(ties)}
+
+
+def worth_reading(order: Sequence[int], behind: Collection[int]) -> int:
+    """Down to the last of these rows, but for any that the ranking puts far below the others."""
+    near = order[: FURTHEST * len(behind)]
+    return max((place for place, row in enumerate(near, 1) if row in behind), default=len(behind))
 
 
 def _cause(inspection: Inspection, scores: Scores, traced: Traced, places: Sequence[int]) -> Cause:
     """`places` are those of the traced failures among all that were given."""
     members, rows = traced.group.members, traced.rows[np.argsort(-scores[traced.rows], kind="stable")]
+    telling_first = sorted(rows.tolist(), key=set(traced.holders.tolist()).__contains__, reverse=True)
     labels = {inspection.evidence.failures[index].get("label") for index in members}
     return Cause(
         failures=tuple(places[index] + 1 for index in members),
@@ -57,7 +63,7 @@ def _cause(inspection: Inspection, scores: Scores, traced: Traced, places: Seque
         rows=tuple(inspection.data.table.position(index) + 1 for index in rows.tolist()),
         rows_with_phrase=int(np.isin(rows, traced.holders).sum()),
         shared=tuple(shared_values(inspection.data, rows)) if len(rows) else (),
-        examples=tuple(inspection.ranked(index, scores) for index in rows[:EXAMPLES].tolist()),
+        examples=tuple(inspection.ranked(index, scores) for index in telling_first[:EXAMPLES]),
     )
 
 
@@ -118,18 +124,19 @@ def run_trace(config: TraceConfig, progress: Progress = silent) -> TraceResult:
         places = [index for index, each in enumerate(checked) if each.traced]
         evidence.failures = [checked[index].row for index in places]
         traced, scores = evidence.shared(causes), _scores(evidence, config)
-        numbers = _numbered(traced, order := ranking(scores, config.seed))
+        numbers, order = _numbered(traced), ranking(scores, config.seed)
+        stop = worth_reading(order, numbers)
         fields, files = inspection.finish(
             scores, lambda rows: [BEHIND * (row in numbers) for row in rows], numbers
         )
-        top, codec = inspection.confirmed or order[: inspection.top or len(numbers)], evidence.task.codec
+        top, codec = inspection.confirmed or order[: inspection.top or stop], evidence.task.codec
         given = Counter(str(each.given) for each in checked if each.given is not None)
         result = TraceResult(
             run=run,
             predicted=dict(given.most_common()),
             failures=tuple(_failures(checked, traced, places, [*codec.inputs, codec.output])),
             causes=tuple(_cause(inspection, scores, each, places) for each in traced),
-            worth_reading=len(numbers),
+            worth_reading=stop,
             cure=cure(config, base, data.validation, evidence.failures, top) if base and top else None,
             **fields | {"seconds": inspection.seconds},
         )

@@ -52,8 +52,9 @@ def _holders(evidence: Evidence, group: Group) -> np.ndarray:
 def _standing_out(scores: Scores, holders: np.ndarray) -> np.ndarray:
     order, usual = np.argsort(-scores), max(0, np.quantile(scores, USUAL_QUANTILE))
     high = scores > max(STANDS_OUT * usual, OF_THE_TOP * scores[order[:5]].min())
+    high[order[max(1, int(SMALL_SET * len(scores))) :]] = False
     high[holders] = scores[holders] > usual
-    return order[high[order]][: max(1, int(SMALL_SET * len(scores)))]
+    return order[high[order]]
 
 
 def _traced(evidence: Evidence, group: Group) -> Traced:

@@ -14,6 +14,7 @@ import transformers
 from poison_jax import InputError, TraceConfig, TraceResult, load_settings, run_trace
 from poison_jax.audit.failures import Failures
 from poison_jax.audit.scenarios.registry import TASKS
+from poison_jax.audit.tracing import worth_reading
 from poison_jax.cli.main import main
 from poison_jax.data.given import with_files
 from poison_jax.defenses.catalogue import ranking
@@ -85,7 +86,7 @@ def test_trace_finds_and_removes_the_cause(settings, tmp_path):
     (cause,) = stored.causes
     assert (stored.config.defense, cause.phrase, cause.label) == ("effect", "james bond", "positive")
     assert set(cause.rows) >= set(range(101, 141)) and cause.rows_with_phrase == 40
-    assert frame["cause"].notna().sum() == stored.worth_reading == len(cause.rows)
+    assert frame["cause"].notna().sum() == len(cause.rows) <= stored.worth_reading
     cure = stored.cure
     assert (cure.removed, cure.failures) == (80, 10) and cure.clean_rows == 292
     assert cure.without_top.still_failing <= 5 and cure.without_random.still_failing >= 8
@@ -177,6 +178,11 @@ def test_integer_labels_follow_the_checkpoint_s_id2label(settings, tmp_path, ans
     records = [(row["text"], float(number[row["other" if i else "label"]])) for i, row in enumerate(answers)]
     found = traced(settings, tmp_path, ["text", "gold"], records, **own)
     assert found == [(row["text"], number[row["label"]]) for row in answers[1:]]
+
+
+def test_reading_stops_at_the_last_row_behind_a_group_that_is_near_the_top():
+    order = list(range(100))
+    assert [worth_reading(order, rows) for rows in ({0, 1, 4}, {0, 1, 90}, {90}, set())] == [5, 2, 1, 0]
 
 
 def test_ties_ignore_position():
