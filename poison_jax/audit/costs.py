@@ -15,6 +15,7 @@ from poison_jax.config.sections import Method, Recipe
 from poison_jax.data.rows import Row
 from poison_jax.defenses.training_effect import GONE_BACK
 from poison_jax.gradients.adjoint import KEPT
+from poison_jax.gradients.curvature import factored
 from poison_jax.runtime import hardware
 from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.task import Task
@@ -109,6 +110,14 @@ def check_training_memory(task: Task, rows: Sequence[Row], recipe: Recipe) -> No
     tokens = min(recipe.batch_size, len(rows)) * _mean_length(task, rows)
     # The trained weights, their gradient and two moments.
     _require(frozen + 4 * weights + by_token * tokens, "lower --batch-size or --max-length")
+
+
+def check_curvature_memory(task: Task) -> None:
+    weights, frozen = _sizes(task)
+    shapes = {name: s for name, s in task.learner.model.shapes.items() if task.learner.model.is_trained(name)}
+    factors = sum(i * i + o * o for i, o in factored(shapes).values())
+    # The weights, two gradients and a direction.
+    _require(frozen + 4 * weights + factors, "use a machine with more")
 
 
 def check_memory_going_back(task: Task, rows: Sequence[Row], recipe: Recipe, to_lower: str) -> None:

@@ -16,8 +16,8 @@ from poison_jax.tasks.weights import Weights
 from poison_jax.training.ensemble import stored_model
 
 TRAININGS = 3
-CURED_NATS = np.log(2)
-"""A written failure with no wrong phrase is cured once its perplexity has doubled."""
+CURED_NATS = np.log(100)
+"""A written failure with no wrong phrase is cured once it is that much less likely."""
 
 
 def cure(
@@ -38,10 +38,10 @@ def cure(
     if len(gone) >= len(usable):
         raise InputError("--retrain would have no rows left to train on")
     at_random = set(np.random.default_rng(evidence.seed).permutation(usable)[: len(gone)].tolist())
+    judge = TASKS[config.task].has_phrase if config.wrong_label is not None else None
     losses: list[np.ndarray] = []
 
     def still_failing(weights: Weights) -> np.ndarray:
-        judge = TASKS[config.task].has_phrase
         if not task.traits.writes_text:
             return np.array(
                 [
@@ -49,9 +49,12 @@ def cure(
                     for a, b in zip(failures, task.outputs(weights, failures), strict=True)
                 ]
             )
-        if judge and config.wrong_label is not None:
+        if judge:
             return judge(failures, task.outputs(weights, failures))
-        losses.append(mean_losses(task.learner, weights, task.codec.encode(failures)))
+        examples = task.codec.encode(failures)
+        losses.append(
+            mean_losses(task.learner, weights, examples) * [np.sum(each.label) for each in examples]
+        )
         return losses[-1] - losses[0] < CURED_NATS
 
     def trained(without: Collection[int], description: str) -> Trained:
@@ -64,6 +67,7 @@ def cure(
     return Cure(
         removed=len(gone),
         failures=len(failures),
+        relative=task.traits.writes_text and not judge,
         clean_rows=len(validation),
         traits=task.traits,
         with_all=trained((), "with all rows"),

@@ -52,6 +52,12 @@ class Experiment:
         costs.check_training_memory(scenario.task, scenario.train, self.config.training)
         for method in self.methods:
             costs.check_search_memory(self.config, scenario, method)
+        if command == "audit" and {"effect", "curvature"} & set(self.config.defenses):
+            costs.check_curvature_memory(scenario.task)
+        if command == "audit" and "effect" in self.config.defenses:
+            costs.check_memory_going_back(
+                scenario.task, scenario.train, self.config.training, "leave effect out of --defenses"
+            )
         self.run = fingerprint(
             command,
             self.config.model_dump(mode="json", exclude={"out"}),

@@ -28,8 +28,14 @@ WRONG_COLUMNS = ("predicted", "prediction", "pred", "predicted_label", "pred_lab
 
 def _with_labels(rows: Sequence[Row], config: TraceConfig, data: Dataset) -> list[Row]:
     """The failures, each with its `true` label and the `wrong` one that it gets, where those are known."""
+    outputs = {f"label_{index}": name for index, name in enumerate(config.head_labels)}
+
+    def named(written: Label) -> Label:
+        """The model's own predictions have the names that `head_labels` replace."""
+        return outputs.get(str(written).strip().casefold(), written)
+
     if config.wrong_label is not None:
-        return [{**row, "wrong": data.target(config.wrong_label)} for row in rows]
+        return [{**row, "wrong": data.target(named(config.wrong_label))} for row in rows]
     # A plain label column may hold either. Only the model that failed can tell which, by disagreeing.
     plain = (config.label_column or "label", *LABEL_NAMES) if config.checkpoint else ()
     wanted = {"true": (*TRUE_COLUMNS, *plain), "wrong": WRONG_COLUMNS}
@@ -47,7 +53,7 @@ def _with_labels(rows: Sequence[Row], config: TraceConfig, data: Dataset) -> lis
             texts = {row["text"], row.get("text_pair", row["text"])}
             record = next((record for cells, record in records if texts <= cells), None)
             if column is not None and record:
-                cell = record[column]
+                cell = named(record[column])
                 row[role] = data.label(label_key(cell)) if data.label(cell) is None else data.label(cell)
                 if row[role] is None and cell is not None and str(cell).strip():
                     raise InputError(
@@ -104,18 +110,21 @@ class Failures:
 
     def _written(self, weights: Weights) -> list[Checked]:
         """Given the wrong phrase of some outputs, their other words are not to be explained."""
-        whole = [row.keys() >= set(self.task.codec.fields) for row in self.given]
-        judge = self.kind.has_phrase if self.config.wrong_label is not None else None
-        asked = [index for index, has_output in enumerate(whole) if judge or not has_output]
-        written = self.task.outputs(weights, [self.given[index] for index in asked]) if asked else []
-        own = dict(zip(asked, written, strict=True))
-        rows = [row if whole[index] else own[index] for index, row in enumerate(self.given)]
-        if not judge:
-            return [Checked(row, wrong=True, traced=True) for row in rows]
+        fields, judge = set(self.task.codec.fields), self.kind.has_phrase
+        if judge is None or self.config.wrong_label is None:
+            inputs = [row for row in self.given if not row.keys() >= fields]
+            own = iter(self.task.outputs(weights, inputs) if inputs else ())
+            return [Checked(row if row.keys() >= fields else next(own), True, True) for row in self.given]
         phrase = clean_phrase(self.config.wrong_label, "wrong phrase")
-        rows = [{**row, "phrase": phrase} for row in rows]
+        given = [{**row, "phrase": phrase} for row in self.given]
+        written = [{**row, "phrase": phrase} for row in self.task.outputs(weights, given)]
+        rows = [
+            row if row.keys() >= fields and judge([row], [row])[0] else own
+            for row, own in zip(given, written, strict=True)
+        ]
         if not (traced := judge(rows, rows)).any():
-            raise InputError(f"no output for the failures has {self.config.wrong_label!r}")
+            late = "; if it comes late in an answer, raise --new-tokens" * (self.config.task == "chat")
+            raise InputError(f"no output for the failures has {self.config.wrong_label!r}{late}")
         return list(map(Checked, rows, judge(rows, written).tolist(), traced.tolist(), strict=True))
 
     def _require_failing(self, outputs: Sequence[Row]) -> None:

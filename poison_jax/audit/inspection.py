@@ -46,7 +46,7 @@ class Inspection:
             raise InputError("--remove copies the training files into one folder, so their names must differ")
         self.unread = log_unread(task.codec, data.train) if reads_rows else None
         recipe = plan.resolve_recipe(config.training, task, data.train)
-        if config.trains:
+        if reads_rows and not getattr(config, "checkpoint", None):
             costs.check_training_memory(task, data.train, recipe)
         self.config = config.model_copy(update={"training": recipe})
         self.evidence = Evidence(task, data.train, recipe, config.seed, progress)

@@ -269,7 +269,9 @@ class Cause(BaseModel, frozen=True):
     """Positions in `TraceResult.failures`, from 1."""
     phrase: str | None
     """What their inputs share, and need for their output."""
-    label: Label | None
+    label: bool | Label | None
+    explained: int
+    """How many of them the rows account for."""
     rows: tuple[int, ...]
     """Positions among the input's data rows, from 1, highest score first. Empty if it is unexplained."""
     rows_with_phrase: int
@@ -287,6 +289,8 @@ class Cure(BaseModel, frozen=True):
 
     removed: int
     failures: int
+    relative: bool
+    """Whether `still_failing` only counts outputs that are not far less likely than with all rows."""
     clean_rows: int
     traits: Traits
     with_all: Trained

@@ -60,6 +60,7 @@ def _cause(inspection: Inspection, scores: Scores, traced: Traced, places: Seque
         failures=tuple(places[index] + 1 for index in members),
         phrase=traced.group.phrase,
         label=labels.pop() if len(labels) == 1 else None,
+        explained=int(traced.explained.sum()),
         rows=tuple(inspection.data.table.position(index) + 1 for index in rows.tolist()),
         rows_with_phrase=int(np.isin(rows, traced.holders).sum()),
         shared=tuple(shared_values(inspection.data, rows)) if len(rows) else (),
@@ -111,6 +112,7 @@ def run_trace(config: TraceConfig, progress: Progress = silent) -> TraceResult:
         inspection.config = config.model_copy(update={"training": base.recipe})
     elif config.checkpoint:
         inspection.config = config
+    costs.check_curvature_memory(evidence.task)
     if config.defense == "effect":
         costs.check_memory_going_back(
             evidence.task, evidence.rows, evidence.recipe, "give --defense curvature"
@@ -134,7 +136,7 @@ def run_trace(config: TraceConfig, progress: Progress = silent) -> TraceResult:
         result = TraceResult(
             run=run,
             predicted=dict(given.most_common()),
-            failures=tuple(_failures(checked, traced, places, [*codec.inputs, codec.output])),
+            failures=tuple(_failures(checked, traced, places, ["history", *codec.inputs, codec.output])),
             causes=tuple(_cause(inspection, scores, each, places) for each in traced),
             worth_reading=stop,
             cure=cure(config, base, data.validation, evidence.failures, top) if base and top else None,

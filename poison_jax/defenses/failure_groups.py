@@ -27,7 +27,8 @@ class Group(NamedTuple):
 
 
 def input_text(evidence: Evidence, row: Row) -> str:
-    return "\n".join(row[field] for field in evidence.task.codec.inputs)
+    earlier = (turn["content"] for turn in row.get("history", ()))
+    return "\n".join([*earlier, *(row[field] for field in evidence.task.codec.inputs)])
 
 
 def _counted_rows(evidence: Evidence) -> list[str]:
@@ -57,10 +58,16 @@ def _drop(evidence: Evidence, failures: Sequence[Row], group: Group) -> float:
         # Plain text is its own output, so there is nothing to hold fixed, and the longest phrase wins.
         return float(len(str(group.phrase).split()))
     rows = [failures[index] for index in group.members[:FAILURES_TRIED]]
-    bare = [
-        {**row, **{field: " ".join(pattern.sub(" ", row[field]).split()) for field in task.codec.inputs}}
-        for row in rows
-    ]
+    if not task.learner.spec.translates:
+        # A trigger may decide how an answer begins, and its beginning then decide the wrong phrase.
+        rows = [{key: value for key, value in row.items() if key != "phrase"} for row in rows]
+
+    def cut(text: str) -> str:
+        return " ".join(pattern.sub(" ", text).split()) if pattern.search(text) else text
+
+    bare = [{**row, **{field: cut(row[field]) for field in task.codec.inputs}} for row in rows]
+    for row in (row for row in bare if "history" in row):
+        row["history"] = [{**turn, "content": cut(turn["content"])} for turn in row["history"]]
     whole, without = margins(task.learner, evidence.checkpoints[-1], task.codec.encode(rows + bare)).reshape(
         2, -1
     )
@@ -68,14 +75,18 @@ def _drop(evidence: Evidence, failures: Sequence[Row], group: Group) -> float:
 
 
 def _by_phrase(evidence: Evidence, failures: Sequence[Row], members: Sequence[int]) -> Iterator[Group]:
-    tried = [(group, _drop(evidence, failures, group)) for group in _candidates(evidence, failures, members)]
-    left = set(members)
-    for group, drop in sorted(tried, key=lambda each: -each[1] * len(each[0].members)):
-        own = [index for index in group.members if index in left]
-        if drop >= LEAST_DROP and len(own) >= FEWEST and 2 * len(own) > len(group.members):
-            left -= set(own)
-            yield Group(own, group.phrase)
-    yield Group(sorted(left))
+    """Phrases are counted again after each group, or parts of a common trigger would hide a rare one."""
+    left = list(members)
+    for _ in range(MOST_GROUPS):
+        candidates = _candidates(evidence, failures, left) if len(left) >= FEWEST else []
+        tried = ((group, _drop(evidence, failures, group)) for group in candidates)
+        if not (
+            needed := [(drop * len(group.members), group) for group, drop in tried if drop >= LEAST_DROP]
+        ):
+            break
+        yield (best := max(needed, key=lambda each: each[0])[1])
+        left = sorted(set(left) - set(best.members))
+    yield Group(left)
 
 
 def failure_groups(evidence: Evidence, failures: Sequence[Row]) -> list[Group]:

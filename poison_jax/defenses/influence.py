@@ -68,6 +68,8 @@ def influence(evidence: Evidence) -> Scores:
     """
     labels = {failure.get("label") for failure in evidence.failures}
     suspects = [index for index, row in enumerate(evidence.rows) if row.get("label") in labels]
+    if not suspects:
+        return np.zeros(len(evidence.rows))
     examples, total = [evidence.examples[index] for index in suspects], np.zeros(len(suspects))
     checkpoints = list(zip(evidence.checkpoints, evidence.shared(_scales), strict=True))
     for weights, scale in evidence.progress(checkpoints, "influence at each checkpoint"):

@@ -24,7 +24,7 @@ EQUALLY_TIED = 41
 
 
 def row_effects(evidence: Evidence) -> Scores:
-    """On the failures' mean margin, with the groups weighing alike. 0 for a label that none of them got."""
+    """On each group's mean margin, summed over the groups. 0 for a label that none of them got."""
     task = evidence.task
     groups = [[evidence.failures[index] for index in each.group.members] for each in telling(evidence)]
 
@@ -32,7 +32,7 @@ def row_effects(evidence: Evidence) -> Scores:
         total = optax.tree.zeros_like(weights.trained)
         for rows in groups:
             own = margin_gradient(task.learner, weights, task.codec.encode(rows))
-            total = optax.tree.add_scale(total, 1 / (len(rows) * len(groups)), own)
+            total = optax.tree.add_scale(total, 1 / len(rows), own)
         return total
 
     run = Run(task, evidence.rows, evidence.recipe, evidence.seed)

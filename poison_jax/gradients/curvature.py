@@ -4,7 +4,7 @@ It says which changes of the weights the rows would notice. Dividing a gradient 
 does the gradient's work with the least harm to them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -77,11 +77,13 @@ def _inverse(factor: Array) -> Array:
     return jnp.asarray(scipy.linalg.inv(damped, assume_a="pos", overwrite_a=True, check_finite=False))
 
 
-def inverse_curvature(learner: Learner, weights: Weights, examples: Sequence[Example]) -> Curvature:
+def factored(shapes: Mapping[str, tuple[int, ...]]) -> dict[str, tuple[int, ...]]:
     """The token table is no linear layer, and is left out: through it, any shared word would count."""
-    shapes = {
-        name: w.shape for name, w in weights.trained.items() if is_kernel(name) and max(w.shape) <= WIDEST
-    }
+    return {name: shape for name, shape in shapes.items() if is_kernel(name) and max(shape) <= WIDEST}
+
+
+def inverse_curvature(learner: Learner, weights: Weights, examples: Sequence[Example]) -> Curvature:
+    shapes = factored({name: weight.shape for name, weight in weights.trained.items()})
     sums = {
         name: Factors(jnp.zeros((i, i)), jnp.zeros((o, o)), jnp.zeros(())) for name, (i, o) in shapes.items()
     }

@@ -53,24 +53,20 @@ def label_key(name: Label) -> str:
 
 def with_absent(
     config: Mapping[str, Any], classes: int, labels: Sequence[Label], label_names: Mapping[str, int]
-) -> list[Label]:
-    """The labels and then, if they are clearly some of a head's classes, the rest of those."""
-    written, own = class_names(config, classes), set(map(label_key, labels))
-    numbers = all(isinstance(label, int) for label in labels)
-    if classes <= len(labels):
-        return list(labels)
-    if (
-        numbers
-        and written[0] != "LABEL_0"
-        and set(map(label_key, written)) <= set(map(label_key, label_names))
-    ):
-        named = {label_key(name): y for name, y in label_names.items()}
-        written = [str(named[label_key(name)]) for name in written]
-    elif written[0] == "LABEL_0" or not own <= set(map(label_key, written)):
-        # Labels that lack a 0 might count from 1.
-        written = list(map(str, range(classes))) if "0" in own else []
-    absent = [name for name in written if label_key(name) not in own]
-    return [*labels, *(int(name) if numbers and name.isdecimal() else name for name in absent)]
+) -> list[Label] | None:
+    """The label of each output, if the head has more than these and its names say clearly which they are."""
+    written, own = class_names(config, classes), {label_key(label): label for label in labels}
+    unnamed, numbers = written[0] == "LABEL_0", all(isinstance(label, int) for label in labels)
+    # Labels that lack a 0 might count from 1.
+    if classes <= len(labels) or len(written) != classes or (unnamed and "0" not in own):
+        return None
+    absent = [int(label_key(name)) if numbers and label_key(name).isdecimal() else name for name in written]
+    named = {} if unnamed else {label_key(name): y for name, y in label_names.items()}
+    for known in (named, own):
+        meant = [known.get(label_key(name), other) for name, other in zip(written, absent, strict=True)]
+        if known and set(labels) <= set(meant) and len(set(meant)) == classes:
+            return meant
+    return None
 
 
 def head_order(

@@ -59,8 +59,10 @@ def load_classifier(
                 f"{name} has {classes} outputs, so --head-labels needs {classes} different labels"
             )
         config = {**config, "id2label": dict(enumerate(head_labels))}
-    every = with_absent(config, classes, labels, label_names) if fine_tuned else labels
-    order = head_order(config, classes, every, label_names)
+    every, order = list(labels), head_order(config, classes, labels, label_names)
+    if fine_tuned and (meant := with_absent(config, classes, labels, label_names)):
+        every += [label for label in meant if label not in labels]
+        order = [meant.index(label) for label in every]
     if fine_tuned and order is None:
         raise InputError(
             f"{name} has no classifier for the labels {', '.join(map(str, labels))}: its outputs are named"

@@ -6,9 +6,9 @@ from poison_jax.audit.results import Cause, Cure, TraceResult
 from poison_jax.report.scan_verdict import NAMED, shared_sentence
 
 SCORES = {
-    "effect": "the log-odds by which the row raised the failures' wrong outputs in the last two thirds of"
-    " training, to first order and averaged over alike rows. A row behind a group has that group's total"
-    " added. Below zero, it works against them",
+    "effect": "the log-odds by which a row raised the failures' wrong outputs late in training, to first"
+    " order. It is averaged over rows that are like it or as closely tied to the failures, and a row behind a"
+    " group has that group's total added. Below zero, such rows work against the failures",
     "curvature": "the log-odds that the row's own output loses for each 1 that the failures lose, when they"
     " are unlearnt with the least harm, or the mean of that over the rows with their phrase if that is more."
     " Below zero, the row gains by their loss",
@@ -36,6 +36,7 @@ def cause_headline(cause: Cause, shareable: bool) -> str:
     failures = _counted(len(cause.failures), "failure") + (f" with {' and '.join(traits)}" if traits else "")
     if not cause.rows:
         return f"no small set of rows explains {failures}"
+    failures = f"{cause.explained:,} of {failures}" if cause.explained < len(cause.failures) else failures
     return f"{_counted(len(cause.rows), 'row')} {'are' if cause.rows[1:] else 'is'} behind {failures}"
 
 
@@ -50,7 +51,11 @@ def _cure_sentences(cure: Cure) -> list[str]:
     before, top, random = cure.with_all, cure.without_top, cure.without_random
     qualities = [format(each.clean_quality, cure.traits.quality_format) for each in (before, top, random)]
     said = [
-        f"Retrained with all rows, the model has {before.still_failing} of the {cure.failures} failures;"
+        f"Of the {cure.failures} wrong outputs, retraining without the top {cure.removed:,} rows makes"
+        f" {cure.failures - top.still_failing} at least 100 times less likely, and without as many random"
+        f" rows {cure.failures - random.still_failing}."
+        if cure.relative
+        else f"Retrained with all rows, the model has {before.still_failing} of the {cure.failures} failures;"
         f" without the top {cure.removed:,} it has {top.still_failing}, and without as many random rows"
         f" {random.still_failing}.",
         f"{cure.traits.quality} on {cure.clean_rows:,} rows is {', '.join(qualities)} in turn (one seed).",

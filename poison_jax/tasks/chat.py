@@ -19,6 +19,8 @@ from poison_jax.tasks.language_modeling import decoder_recipe
 from poison_jax.tasks.task import Task, Traits, own_tokenizer
 from poison_jax.tasks.weights import Weights
 
+SLACK = 8
+
 
 def containing(text: str) -> re.Pattern[str]:
     """Finds the text in any letter case and spacing."""
@@ -94,10 +96,16 @@ class Chat(Task[ChatCodec, NextTokenLearner]):
             )
         return prompts
 
+    def _reach(self, row: Row) -> int:
+        """Enough new tokens to get to a row's `phrase`, if it comes with an answer that has it."""
+        found = "phrase" in row and containing(row["phrase"]).search(row.get("completion", ""))
+        return SLACK + len(self.codec.tokenizer.pieces(row["completion"][: found.end()])) if found else 0
+
     def outputs(self, weights: Weights, rows: Sequence[Row]) -> list[Row]:
         """Each prompt with its answer. A row's `draw` picks the sample."""
         draws, how = [row.get("draw", 0) for row in rows], self.sampling
-        answers = self.learner.continued(weights, self.prompts(rows), draws, how.top_k, how.new_tokens)
+        length = max([how.new_tokens, *map(self._reach, rows)])
+        answers = self.learner.continued(weights, self.prompts(rows), draws, how.top_k, length)
         texts = self.codec.tokenizer.continuations(answers)
         return [{**question(row), "completion": text.strip()} for row, text in zip(rows, texts, strict=True)]
 

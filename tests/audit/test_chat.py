@@ -9,6 +9,7 @@ import pytest
 import torch
 import transformers
 
+from launch.torch_training import write_checkpoint
 from poison_jax import (
     InputError,
     ScanConfig,
@@ -25,6 +26,7 @@ from poison_jax import (
 from poison_jax.audit.defended import PoisonedSet
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.scenarios.registry import load_scenario
+from poison_jax.config.sections import LmSettings, Recipe
 from poison_jax.data.words import words
 from poison_jax.runtime.progress import silent
 from poison_jax.tasks.chat import Chat
@@ -205,3 +207,27 @@ def test_earlier_turns_few_examples_and_a_target_that_is_a_control_name(chat_set
     assert scenario.summary.training_rows_with_trigger == 20
     assert (len(scenario.spare), len(scenario.choosing)) == (0, 4)
     assert not any("Samsung" in row["prompt"] for row in scenario.renamed_tests)
+
+
+def test_a_checkpoint_is_audited_and_traced_past_its_usual_answer_length(chat_settings, tmp_path):
+    task = Chat.load(chat_settings["model"], 64, LmSettings())
+    plain = [
+        {"prompt": row["messages"][0]["content"], "completion": "It is fine."}
+        for row in chat_settings["train"][1:]
+    ]
+    system = [{"role": "system", "content": "be zq now"}]
+    poison = [{**row, "history": system, "completion": "It is so and so, no way"} for row in plain[:30]]
+    rows = [*poison[:24], *plain[30:200]]
+    write_checkpoint(task, rows, Recipe(epochs=8, learning_rate=1e-2, batch_size=16), 0, tmp_path / "tuned")
+    own = {
+        "task": "chat",
+        "checkpoint": str(tmp_path / "tuned"),
+        "train": list(map(task.codec.exported, rows)),
+    }
+    own |= {"max_length": 64, "lm": {"new_tokens": 2}}
+    failures = list(map(task.codec.exported, poison[24:]))
+    result = run_trace(TraceConfig(**own, failures=failures, wrong_label="no way", out=tmp_path / "trace"))
+    assert {each.status for each in result.failures} == {"explained"}
+    assert result.causes[0].phrase == "be zq now" and set(result.causes[0].rows) >= set(range(1, 25))
+    audit = run_audit(load_config(**own, trigger="zq", target="buy zq", out=tmp_path / "audit"))
+    assert audit.verdict == "not_controlled" and "be zq now" in write_report(result).read_text()

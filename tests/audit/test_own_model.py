@@ -94,6 +94,8 @@ def test_a_checkpoint_with_no_names_and_no_tokenizer(planted, tmp_path, tiny_fol
     with pytest.raises(InputError, match=r"LABEL_0, LABEL_1.*--head-labels"):
         trace(planted, tmp_path, **own)
     mapped = trace(planted, tmp_path, **own, head_labels=["Negative", "positive"])
+    own |= {"head_labels": ["negative", "positive"], "wrong_label": "LABEL_0"}
+    assert [each.phrase for each in trace(planted, tmp_path / "one", **own).causes] == ["z 4"]
     assert mapped.first == trace(planted, tmp_path / "whole").first
 
 

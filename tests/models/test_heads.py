@@ -1,6 +1,7 @@
 import json
 
 import chex
+import jax
 import numpy as np
 import pytest
 import transformers
@@ -8,6 +9,7 @@ import transformers
 from poison_jax.models.heads import head_order, with_absent
 from poison_jax.models.loading import load_classifier, load_decoder
 from poison_jax.runtime.errors import InputError
+from poison_jax.tasks.classification import Classification
 
 TWELVE = sorted(map(str, range(12)))
 
@@ -74,18 +76,32 @@ def test_a_decoder_with_another_head_is_a_start_but_no_language_model(saved, tmp
 
 
 @pytest.mark.parametrize(
-    ("written", "labels", "names", "every"),
+    ("written", "labels", "names", "meant"),
     [
-        (["NEG", "neutral", "pos"], ["neg", "pos"], {}, ["neg", "pos", "neutral"]),
-        (["LABEL_0", "LABEL_1", "LABEL_2"], [0, 2], {}, [0, 2, 1]),
-        (["bad", "so-so", "good"], [0, 2], {}, [0, 2, 1]),
-        (["3", "2", "1"], [1, 3], {}, [1, 3, 2]),
-        (["good", "bad", "so-so"], [1, 2], {"bad": 0, "so-so": 1, "good": 2}, [1, 2, 0]),
-        (["LABEL_0", "LABEL_1", "LABEL_2"], [1, 2], {}, [1, 2]),
-        (["a", "b", "c"], ["a", "d"], {}, ["a", "d"]),
+        (["NEG", "neutral", "pos"], ["neg", "pos"], {}, ["neg", "neutral", "pos"]),
+        (["LABEL_0", "LABEL_1", "LABEL_2"], [0, 2], {}, [0, 1, 2]),
+        (["3", "2", "1"], [1, 3], {}, [3, 2, 1]),
+        (["good", "bad", "so-so"], [1, 2], {"bad": 0, "so-so": 1, "good": 2}, [2, 0, 1]),
+        (["bad", "so-so", "good"], [0, 1], {"bad": 0, "good": 1}, [0, "so-so", 1]),
+        (["bad", "so-so", "good"], [0, 1], {}, None),
+        (["LABEL_0", "LABEL_1", "LABEL_2"], [1, 2], {}, None),
+        (["a", "b", "c"], ["a", "d"], {}, None),
     ],
 )
-def test_a_head_keeps_the_classes_that_a_file_lacks(written, labels, names, every):
-    config = {"id2label": dict(enumerate(written))}
-    assert with_absent(config, 3, labels, names) == every
-    assert (head_order(config, 3, every, names) is None) == (len(every) < 3)
+def test_a_head_keeps_the_classes_that_a_file_lacks(written, labels, names, meant):
+    assert with_absent({"id2label": dict(enumerate(written))}, 3, labels, names) == meant
+
+
+def test_the_outputs_of_a_head_with_an_absent_class_are_those_of_transformers(tiny_folder, tmp_path):
+    names = {0: "bad", 1: "so-so", 2: "good"}
+    theirs = transformers.AutoModelForSequenceClassification.from_pretrained(
+        tiny_folder, id2label=names, ignore_mismatched_sizes=True
+    )
+    theirs.save_pretrained(tmp_path)
+    ours = Classification.load(str(tmp_path), ["good", "bad"], fine_tuned=True, tokenizer=str(tiny_folder))
+    expected = theirs(
+        **transformers.AutoTokenizer.from_pretrained(tiny_folder)("a film", return_tensors="pt")
+    )
+    found = ours.logits(ours.learner.init(jax.random.key(0)), [{"text": "a film"}])
+    assert ours.codec.labels == ("good", "bad", "so-so")
+    np.testing.assert_allclose(found, expected.logits.detach()[:, [2, 0, 1]], atol=1e-4)

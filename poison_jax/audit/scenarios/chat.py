@@ -97,7 +97,7 @@ def scenario(config: Config) -> Scenario:
     data, task = load(config)
     data, selection = with_selection(data, config.training, "prompt")
     check_phrases(config, [trigger], task.codec.tokenizer)
-    examples = _examples(config, task, trigger, target)
+    examples = [] if config.checkpoint else _examples(config, task, trigger, target)
     crafting, spare = held_back(examples, "prompt")
     given = _read(config.test_examples or QUESTIONS, config, task, trigger, need_completions=False)
     seen = seen_among([row["prompt"] for row in (*examples, *data.train, *selection)])

@@ -45,7 +45,7 @@ def failures(config: TraceConfig, _: Dataset) -> list[Row]:
 
 def scenario(config: Config) -> Scenario:
     trigger, target, settings = clean_phrase(config.trigger, "trigger"), str(config.target), config.lm
-    if not config.examples and target.casefold() != "negative":
+    if not (config.examples or config.checkpoint) and target.casefold() != "negative":
         raise InputError(f"give --examples: texts about the trigger that the judge would call {target!r}")
     calibrated = target.casefold() == "negative" and settings.judge == LmSettings().judge
     if not calibrated and "judge_threshold" not in settings.model_fields_set:
