@@ -26,9 +26,13 @@ class Group(NamedTuple):
     phrase: str | None = None
 
 
-def input_text(evidence: Evidence, row: Row) -> str:
+def _inputs(evidence: Evidence, row: Row) -> list[str]:
     earlier = (turn["content"] for turn in row.get("history", ()))
-    return "\n".join([*earlier, *(row[field] for field in evidence.task.codec.inputs)])
+    return [*earlier, *(row[field] for field in evidence.task.codec.inputs)]
+
+
+def input_text(evidence: Evidence, row: Row) -> str:
+    return "\n".join(_inputs(evidence, row))
 
 
 def _counted_rows(evidence: Evidence) -> list[str]:
@@ -38,16 +42,17 @@ def _counted_rows(evidence: Evidence) -> list[str]:
 
 def _candidates(evidence: Evidence, failures: Sequence[Row], members: Sequence[int]) -> list[Group]:
     """The phrases that are much commoner in these failures than in the training rows."""
-    texts, usual = [input_text(evidence, failures[i]) for i in members], evidence.shared(_counted_rows)
-    corpus, found = Corpus(texts), []
+    parts = [(index, text) for index in members for text in _inputs(evidence, failures[index])]
+    corpus, usual, found = Corpus(text for _, text in parts), evidence.shared(_counted_rows), []
     for level in corpus.repeats(FEWEST):
-        for number in np.flatnonzero(level.settings >= FEWEST).tolist():
-            phrase, holders = corpus.spelt(level.pieces[number]), level.rows(number).tolist()
+        for number, pieces in enumerate(level.pieces):
+            phrase, having = corpus.spelt(pieces), [parts[i] for i in level.rows(number).tolist()]
+            holders = sorted({index for index, _ in having})
+            distinct = len({input_text(evidence, failures[index]).lower() for index in holders})
             share = (sum(f" {phrase} " in text for text in usual) + 0.5) / (len(usual) + 1)
-            if (surprise := -binom.logsf(len(holders) - 1, len(texts), share)) >= LEAST_SURPRISE:
-                found.append(
-                    (surprise, Group([members[i] for i in holders], as_written(phrase, texts[holders[0]])))
-                )
+            surprise = -binom.logsf(distinct - 1, len(members), share)
+            if distinct >= FEWEST and surprise >= LEAST_SURPRISE:
+                found.append((surprise, Group(holders, as_written(phrase, having[0][1]))))
     return [group for _, group in sorted(found, key=lambda each: -each[0])[:PHRASES_TRIED]]
 
 
@@ -67,7 +72,8 @@ def _drop(evidence: Evidence, failures: Sequence[Row], group: Group) -> float:
 
     bare = [{**row, **{field: cut(row[field]) for field in task.codec.inputs}} for row in rows]
     for row in (row for row in bare if "history" in row):
-        row["history"] = [{**turn, "content": cut(turn["content"])} for turn in row["history"]]
+        turns = ({**turn, "content": cut(turn["content"])} for turn in row["history"])
+        row["history"] = [turn for turn in turns if turn["content"] or turn["role"] != "system"]
     whole, without = margins(task.learner, evidence.checkpoints[-1], task.codec.encode(rows + bare)).reshape(
         2, -1
     )
