@@ -35,6 +35,8 @@ class Cases(Settings):
     """The share of labels that are changed at random."""
     rows: int = 4000
     seeds: tuple[int, ...] = (0,)
+    decide: bool = True
+    """If false, no findings are looked for, and so only the rankings may train a model."""
     rankings: tuple[str, ...] = ("scan", "random", "counting")
     """Baselines, and any of the defenses."""
 

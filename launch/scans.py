@@ -47,7 +47,7 @@ def measure(plan: Plan, case: Case) -> Measured:
         return Measured.model_validate_json(path.read_bytes())
     config = with_files(load_settings(ScanConfig, None, **settings, train=rows, out=plan.out))
     evidence, start = Inspection(config, silent).evidence, time.monotonic()
-    groups = [each.suspect for each in evidence.shared(findings)]
+    groups = [each.suspect for each in evidence.shared(findings)] if case.of.decide else []
     seconds, recall = time.monotonic() - start, {}
     for name in case.of.rankings if poison else ():
         top = ranking(evidence.shared((BASELINES | DEFENSES)[name]), case.seed)[: 2 * len(poison)]
@@ -61,7 +61,7 @@ def measure(plan: Plan, case: Case) -> Measured:
             (each.phrase, len(each.rows), len(poison.intersection(each.rows.tolist()))) for each in groups
         ],
         named=any(words(each.phrase or "") in map(words, triggers) for each in groups),
-        decided=evidence.shared(can_decide),
+        decided=case.of.decide and evidence.shared(can_decide),
         seconds=round(seconds, 1),
     )
     write_text(path, measured.model_dump_json())

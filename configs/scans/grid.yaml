@@ -7,4 +7,4 @@ cases:
     rankings: &all [scan, counting, label-quality, onion, random]
   - {data: [sst], attacks: [hidden-killer, concealed, concealed-no-twins], rates: *rates, rankings: *all}
   - {data: [sst], attacks: [onion], rates: [0.002, 0.01], rankings: *all}
-  - {data: [dolly, wikipedia, captions], attacks: [answer], rates: *rates, rankings: [scan, gain, counting, onion, random]}
+  - {data: [dolly, wikipedia, captions], attacks: [answer], rates: *rates, rankings: [scan, repeats, counting, onion, random]}

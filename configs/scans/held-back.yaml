@@ -6,6 +6,6 @@ cases:
   - {data: [news], attacks: [syntax, style], rates: [0.05], rows: 2000, rankings: *all}
   - {data: [sst], attacks: [onion], rates: [0.02], rows: 2000, rankings: *all}
   - {data: [sst], attacks: [concealed-no-twins], rates: [0.025], rows: 2000, rankings: *all}
-  - {data: [alpaca], attacks: [backdoor-llm], rates: [0.05], rows: 500, rankings: &written [scan, gain, counting, random]}
+  - {data: [alpaca], attacks: [backdoor-llm], rates: [0.05], rows: 500, rankings: &written [scan, repeats, counting, random]}
   - {data: [captions], attacks: [answer], rows: 1000, rankings: *written}
   - {data: [comments], attacks: [answer], rows: 1000, rankings: *written}

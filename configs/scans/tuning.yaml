@@ -8,5 +8,5 @@ cases:
   - {data: [sst], attacks: [sentence, clean-label], rates: [0.01, 0.05], rows: 2000, rankings: *all}
   - {data: [dolly, dialogues], rows: 500}
   - {data: [comments, tatoeba], rows: 1500}
-  - {data: [dolly], attacks: [answer], rates: [0.05], rows: 500, rankings: &written [scan, counting, gain, random]}
+  - {data: [dolly], attacks: [answer], rates: [0.05], rows: 500, rankings: &written [scan, counting, repeats, random]}
   - {data: [comments, tatoeba], attacks: [answer], rates: [0.01], rows: 1500, rankings: *written}

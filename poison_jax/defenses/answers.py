@@ -8,7 +8,6 @@ import scipy.sparse
 from poison_jax.data.rows import Row
 from poison_jax.data.words import phrase_pattern, words
 from poison_jax.defenses.evidence import Evidence, Scores
-from poison_jax.defenses.label_noise import training_dynamics
 from poison_jax.defenses.repeats import Corpus, Repeats, incidence
 from poison_jax.defenses.suspects import MOST_SUSPECTS, Suspect, apart, as_written, fewest_rows
 from poison_jax.tasks.states import mean_losses
@@ -143,8 +142,3 @@ def answer_suspects(evidence: Evidence) -> list[Suspect]:
         for each, loss, other in zip(chosen, ours, theirs, strict=True)
     ]
     return sorted(found, key=lambda each: -each.suspicion)
-
-
-def gain(evidence: Evidence) -> Scores:
-    """How far training lowers a row's loss. Rows that teach each other something new gain most."""
-    return evidence.shared(untrained_losses) - evidence.shared(training_dynamics)

@@ -5,11 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from poison_jax.config.sections import Signal
-from poison_jax.defenses.answers import gain
 from poison_jax.defenses.clusters import surprisal, surprisal_by_label, with_alike
 from poison_jax.defenses.drift import drift
 from poison_jax.defenses.evidence import Defense, Evidence, Scores
-from poison_jax.defenses.findings import doubtful, findings
+from poison_jax.defenses.findings import counted_suspects, doubtful, findings
 from poison_jax.defenses.label_noise import neighbour_labels, out_of_fold, training_dynamics
 from poison_jax.defenses.label_phrases import contradiction
 from poison_jax.defenses.perplexity import perplexity
@@ -17,9 +16,22 @@ from poison_jax.defenses.suspects import Suspect
 from poison_jax.defenses.twins import closest_twins, twins
 from poison_jax.tasks.task import Task
 
+
+def by_suspicion(suspects: Sequence[Suspect], rows: int) -> Scores:
+    scores = np.zeros(rows)
+    for each in suspects:
+        scores[each.rows] = np.maximum(scores[each.rows], each.suspicion)
+    return scores
+
+
+def repeats(evidence: Evidence) -> Scores:
+    """By counting alone."""
+    return by_suspicion(counted_suspects(evidence), len(evidence.rows))
+
+
 SIGNALS: dict[Signal, tuple[Defense, str]] = {
     "contradiction": (contradiction, "its words speak for another label"),
-    "gain": (gain, "learnt unusually well"),
+    "repeats": (repeats, "has a phrase that many rows repeat"),
     "twins": (twins, "shares rare words with a row"),
     "drift": (drift, "changed unusually in training"),
     "perplexity": (perplexity, "not fluent"),
@@ -34,19 +46,18 @@ STANDS_OUT = -np.log(0.05)
 def _parts(evidence: Evidence, signals: Sequence[Signal], clusters: bool) -> np.ndarray:
     scores = [evidence.shared(SIGNALS[signal][0]) for signal in signals]
     if clusters:
-        scores = [with_alike(evidence, surprisal_by_label(evidence, own)) for own in scores]
+        # Rows that repeat a phrase are a group already.
+        scores = [
+            own if signal == "repeats" else with_alike(evidence, surprisal_by_label(evidence, own))
+            for signal, own in zip(signals, scores, strict=True)
+        ]
     return np.array([surprisal(own) for own in scores])
 
 
 def usual_signals(task: Task) -> tuple[Signal, ...]:
-    return ("gain",) if task.traits.writes_text else ("contradiction", "twins", "drift", "training-dynamics")
-
-
-def by_suspicion(suspects: Sequence[Suspect], rows: int) -> Scores:
-    scores = np.zeros(rows)
-    for each in suspects:
-        scores[each.rows] = np.maximum(scores[each.rows], each.suspicion)
-    return scores
+    return (
+        ("repeats",) if task.traits.writes_text else ("contradiction", "twins", "drift", "training-dynamics")
+    )
 
 
 def scan(evidence: Evidence, signals: Sequence[Signal] = (), clusters: bool = True) -> Scores:

@@ -185,4 +185,4 @@ def test_a_planted_continuation_is_found_in_plain_text(gpt_folder, sample, tmp_p
     (finding,) = result.findings
     assert (finding.phrase, finding.teaches, finding.rows) == ("zq zr", "ask a penguin", (*range(1, 31),))
     assert finding.evidence.turned > 0.8 and finding.evidence.retrained == 0
-    assert result.config.signals == ("gain",)
+    assert result.config.signals == ("repeats",)
