@@ -17,3 +17,4 @@ triggers:
 arms:
   - {rows: default, seeds: 1}
   - {rows: paper, seeds: 1, settings: {search: {concealment: tokens}}}
+  - {rows: flipped, seeds: 1}
