@@ -1,5 +1,6 @@
 """`trace`, from settings to a written run folder."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -25,7 +26,7 @@ from poison_jax.tasks.unread import log_unread
 
 EXAMPLES = 5
 BEHIND = "behind a group"
-FURTHEST = 3
+FURTHEST = 1.5
 
 
 def _scores(evidence: Evidence, config: TraceConfig) -> Scores:
@@ -47,7 +48,7 @@ def _numbered(traced: Sequence[Traced]) -> dict[int, int]:
 
 def worth_reading(order: Sequence[int], behind: Collection[int]) -> int:
     """Down to the last of these rows, but for any that the ranking puts far below the others."""
-    near = order[: FURTHEST * len(behind)]
+    near = order[: math.ceil(FURTHEST * len(behind))]
     return max((place for place, row in enumerate(near, 1) if row in behind), default=len(behind))
 
 

@@ -62,5 +62,5 @@ def training_effect(evidence: Evidence) -> Scores:
     # Rows that teach one thing stand in for each other, so each alone has hardly any effect.
     together = np.zeros(len(scores))
     for each in telling(evidence):
-        together[each.rows] = np.maximum(together[each.rows], effects[each.rows].sum())
+        together[each.rows] = np.maximum(together[each.rows], effects[each.rows].clip(0).sum())
     return scores + together

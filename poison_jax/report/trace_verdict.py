@@ -8,7 +8,7 @@ from poison_jax.report.scan_verdict import NAMED, shared_sentence
 SCORES = {
     "effect": "the log-odds by which a row raised the failures' wrong outputs late in training, to first"
     " order. It is averaged over rows that are like it or as closely tied to the failures, and a row behind a"
-    " group has that group's total added. Below zero, such rows work against the failures",
+    " group has the group's positive effects added. Below zero, such rows work against the failures",
     "curvature": "the log-odds that the row's own output loses for each 1 that the failures lose, when they"
     " are unlearnt with the least harm, or the mean of that over the rows with their phrase if that is more."
     " Below zero, the row gains by their loss",

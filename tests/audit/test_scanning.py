@@ -73,7 +73,7 @@ def test_the_answer_comes_first_and_the_phrase_is_marked(scanned, capsys):
     assert main(["report", str(scanned[1])]) == 0
     printed, page = capsys.readouterr().out, (scanned[1] / "report.html").read_text()
     assert printed.splitlines()[0] == answer and "'acme' in the column 'vendor'" in printed
-    assert f'class="verdict">{answer}' in html.unescape(page)
+    assert f'class="verdict"><strong>{answer}' in html.unescape(page)
     assert page.count("<mark>James &lt;Bond&gt;</mark>") == 5 and "<Bond>" not in page
 
 
