@@ -7,7 +7,7 @@ from jaxtyping import Bool, Int
 
 from poison_jax.data.words import phrase_pattern
 from poison_jax.defenses.evidence import Evidence, Scores
-from poison_jax.defenses.failure_groups import Group, failure_groups, input_text
+from poison_jax.defenses.failure_groups import FEWEST, Group, failure_groups, input_text
 from poison_jax.defenses.unlearning import shares
 
 USUAL_QUANTILE, STANDS_OUT, OF_THE_TOP = 0.8, 4.0, 0.05
@@ -66,6 +66,10 @@ def _traced(evidence: Evidence, group: Group) -> Traced:
         ties = own[closest].mean() * shares(evidence, [evidence.rows[i] for i in closest.tolist()], failures)
     together = ties.mean() >= (TIED_WITH_PHRASE if group.phrase else TIED)
     explained = ties >= (LOOSELY_TIED if together else TIED_ALONE)
+    # A model that is sure of its failures is hardly moved by any row. Rows with their phrase still tell.
+    usual = max(0, np.quantile(own, USUAL_QUANTILE))
+    if len(holders) >= FEWEST and own[holders].mean() > STANDS_OUT * usual:
+        rows, explained = rows if together else holders, np.ones(len(failures), bool)
     return Traced(group, scores, holders, rows if explained.any() else rows[:0], explained)
 
 
@@ -81,4 +85,7 @@ def telling(evidence: Evidence) -> list[Traced]:
 
 def curvature(evidence: Evidence) -> Scores:
     """A row's largest share in any of the groups."""
-    return np.max([each.shares for each in telling(evidence)], axis=0)
+    groups = telling(evidence)
+    # The surer a model is of a phrase, the smaller its rows' shares, so the groups' holders are pooled.
+    holders = np.unique(np.concatenate([each.holders for each in groups]))
+    return with_holders(np.max([each.shares for each in groups], axis=0), holders)

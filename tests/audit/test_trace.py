@@ -11,12 +11,13 @@ import numpy as np
 import pytest
 import transformers
 
-from poison_jax import InputError, TraceConfig, TraceResult, load_settings, run_trace
+from poison_jax import Evidence, InputError, Recipe, TraceConfig, TraceResult, load_settings, run_trace
 from poison_jax.audit.failures import Failures
 from poison_jax.audit.scenarios.registry import TASKS
 from poison_jax.audit.tracing import worth_reading
 from poison_jax.cli.main import main
 from poison_jax.data.given import with_files
+from poison_jax.defenses import causes
 from poison_jax.defenses.catalogue import ranking
 
 AWKWARD = "=1+1 <script>alert(1)</script> james bond"
@@ -199,3 +200,13 @@ def test_a_true_label_that_no_training_row_has_is_refused_from_a_pipe_too(make_c
     own = make_config().model_dump(include={"train", "out"})
     with pytest.raises(InputError, match="'sad' in the column 'true_label'"):
         run_trace(TraceConfig(**own, checkpoint=make_config().model, failures=pipe))
+
+
+@pytest.mark.parametrize(("holders", "explained"), [(range(20), True), (range(0), False)])
+def test_rows_with_the_phrase_explain_failures_that_nothing_moves(task, monkeypatch, holders, explained):
+    rows = [{"text": f"tq {i}" if i in holders else str(i), "label": "positive"} for i in range(500)]
+    own = np.where(np.arange(500) < 20, 0.007, 0.0005)
+    monkeypatch.setattr(causes, "shares", lambda _, __, watched=None: np.full(4, 0.01) if watched else own)
+    monkeypatch.setattr(causes, "failure_groups", lambda *_: [causes.Group([0, 1, 2, 3], "tq")])
+    (traced,) = causes.causes(Evidence(task, rows, Recipe(), failures=rows[:4]))
+    assert traced.rows.tolist() == list(holders) and traced.explained.tolist() == [explained] * 4
