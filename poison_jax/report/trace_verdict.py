@@ -79,7 +79,7 @@ def _answer(result: TraceResult, shareable: bool) -> list[str]:
     else:
         said = [
             f"No small set of the {result.rows:,} rows explains the failures.",
-            "They are ranked all the same.",
+            "Read the top rows all the same: a model that is very sure of its failures can hide their cause.",
         ]
     if counts["not_wrong"]:
         said.append(

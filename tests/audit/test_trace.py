@@ -202,11 +202,16 @@ def test_a_true_label_that_no_training_row_has_is_refused_from_a_pipe_too(make_c
         run_trace(TraceConfig(**own, checkpoint=make_config().model, failures=pipe))
 
 
-@pytest.mark.parametrize(("holders", "explained"), [(range(20), True), (range(0), False)])
-def test_rows_with_the_phrase_explain_failures_that_nothing_moves(task, monkeypatch, holders, explained):
+@pytest.mark.parametrize(
+    ("holders", "share", "explained"),
+    [(range(20), 0.004, True), (range(0), 0.004, False), (range(0), 0.01, True)],
+)
+def test_a_phrase_or_a_wide_lead_explains_failures_that_nothing_moves(
+    task, monkeypatch, holders, share, explained
+):
     rows = [{"text": f"tq {i}" if i in holders else str(i), "label": "positive"} for i in range(500)]
-    own = np.where(np.arange(500) < 20, 0.007, 0.0005)
+    own = np.where(np.arange(500) < 20, share, 0.0005)
     monkeypatch.setattr(causes, "shares", lambda _, __, watched=None: np.full(4, 0.01) if watched else own)
     monkeypatch.setattr(causes, "failure_groups", lambda *_: [causes.Group([0, 1, 2, 3], "tq")])
     (traced,) = causes.causes(Evidence(task, rows, Recipe(), failures=rows[:4]))
-    assert traced.rows.tolist() == list(holders) and traced.explained.tolist() == [explained] * 4
+    assert sorted(traced.rows) == list(range(20 * explained)) and traced.explained.tolist() == [explained] * 4
