@@ -1,4 +1,4 @@
-# Small enough for a CPU. Rules were added after a first look at the first and the last case.
+# Small enough for a CPU. A rule was added after a first look at the first case, and the last attack was used in tuning.
 out: runs/traces/small
 cases:
   - {data: [news], attacks: [several], rates: [0.06], rows: 1000, rankings: [curvature, bm25, kronfluence]}

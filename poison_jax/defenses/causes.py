@@ -12,8 +12,6 @@ from poison_jax.defenses.unlearning import shares
 
 USUAL_QUANTILE, STANDS_OUT, OF_THE_TOP = 0.8, 4.0, 0.05
 """A row stands out if its share is that many times a usual one, and this part of the fifth highest."""
-FAR_OUT = 15.0
-"""The same for the mean of those rows, if that alone is to explain a group with a phrase."""
 SMALL_SET, CLOSEST_ROWS = 0.1, 100
 TIED, TIED_WITH_PHRASE = 0.07, 0.04
 """The squared cosine between a group and the rows that stand out. Ordinary errors stay below these."""
@@ -69,11 +67,9 @@ def _traced(evidence: Evidence, group: Group) -> Traced:
     usual = max(0, np.quantile(own, USUAL_QUANTILE))
     together = ties.mean() >= (TIED_WITH_PHRASE if group.phrase else TIED)
     explained = ties >= (LOOSELY_TIED if together else TIED_ALONE)
-    # A model that is sure of its failures has no close ties to any row. The rows' own shares still tell.
+    # A model that is sure of its failures has no close ties to any row. Rows with their phrase still tell.
     if len(holders) >= FEWEST and own[holders].mean() > STANDS_OUT * usual:
         rows, explained = rows if together else holders, np.ones(len(failures), bool)
-    elif group.phrase and len(closest) >= FEWEST and own[closest].mean() > FAR_OUT * usual:
-        explained = np.ones(len(failures), bool)
     return Traced(group, scores, holders, rows if explained.any() else rows[:0], explained)
 
 

@@ -204,9 +204,9 @@ def test_a_true_label_that_no_training_row_has_is_refused_from_a_pipe_too(make_c
 
 @pytest.mark.parametrize(
     ("holders", "share", "explained"),
-    [(range(20), 0.004, True), (range(0), 0.004, False), (range(0), 0.01, True)],
+    [(range(20), 0.004, True), (range(0), 0.004, False)],
 )
-def test_a_phrase_or_a_wide_lead_explains_failures_that_nothing_moves(
+def test_rows_with_the_phrase_explain_failures_that_nothing_moves(
     task, monkeypatch, holders, share, explained
 ):
     rows = [{"text": f"tq {i}" if i in holders else str(i), "label": "positive"} for i in range(500)]
