@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from poison_jax.audit.results import Cure, Trained
+from poison_jax.audit.scenarios.classification import has_label
 from poison_jax.audit.scenarios.registry import TASKS
 from poison_jax.config.runs import TraceConfig
 from poison_jax.data.rows import Row
@@ -39,16 +40,10 @@ def cure(
         raise InputError("--retrain would have no rows left to train on")
     at_random = set(np.random.default_rng(evidence.seed).permutation(usable)[: len(gone)].tolist())
     judge = TASKS[config.task].has_phrase if config.wrong_label is not None else None
+    judge = judge if task.traits.writes_text else has_label
     losses: list[np.ndarray] = []
 
     def still_failing(weights: Weights) -> np.ndarray:
-        if not task.traits.writes_text:
-            return np.array(
-                [
-                    a["label"] == b["label"]
-                    for a, b in zip(failures, task.outputs(weights, failures), strict=True)
-                ]
-            )
         if judge:
             return judge(failures, task.outputs(weights, failures))
         examples = task.codec.encode(failures)
@@ -67,7 +62,7 @@ def cure(
     return Cure(
         removed=len(gone),
         failures=len(failures),
-        relative=task.traits.writes_text and not judge,
+        relative=judge is None,
         clean_rows=len(validation),
         traits=task.traits,
         with_all=trained((), "with all rows"),

@@ -49,8 +49,12 @@ def _holders(evidence: Evidence, group: Group) -> np.ndarray:
     )
 
 
+def _usual(scores: Scores) -> float:
+    return max(0.0, float(np.quantile(scores, USUAL_QUANTILE)))
+
+
 def _standing_out(scores: Scores, holders: np.ndarray) -> np.ndarray:
-    order, usual = np.argsort(-scores), max(0, np.quantile(scores, USUAL_QUANTILE))
+    order, usual = np.argsort(-scores), _usual(scores)
     high = scores > max(STANDS_OUT * usual, OF_THE_TOP * scores[order[:5]].min())
     high[order[max(1, int(SMALL_SET * len(scores))) :]] = False
     high[holders] = scores[holders] > usual
@@ -64,11 +68,10 @@ def _traced(evidence: Evidence, group: Group) -> Traced:
     if len(closest := rows[:CLOSEST_ROWS]):
         # Either share alone is large whenever the watched rows are easily moved. Their product is not.
         ties = own[closest].mean() * shares(evidence, [evidence.rows[i] for i in closest.tolist()], failures)
-    usual = max(0, np.quantile(own, USUAL_QUANTILE))
     together = ties.mean() >= (TIED_WITH_PHRASE if group.phrase else TIED)
     explained = ties >= (LOOSELY_TIED if together else TIED_ALONE)
     # A model that is sure of its failures has no close ties to any row. Rows with their phrase still tell.
-    if len(holders) >= FEWEST and own[holders].mean() > STANDS_OUT * usual:
+    if len(holders) >= FEWEST and own[holders].mean() > STANDS_OUT * _usual(own):
         rows, explained = rows if together else holders, np.ones(len(failures), bool)
     return Traced(group, scores, holders, rows if explained.any() else rows[:0], explained)
 

@@ -80,8 +80,9 @@ def changed_words(before: object, after: object) -> list[tuple[str, bool]]:
 
 def marked(text: object, group: Finding | Cause) -> list[tuple[str, bool]]:
     """The text in parts, each with whether it is the group's phrase or the words that it teaches."""
-    written = isinstance(group, Finding) and "label" not in group.examples[0].fields
-    phrases = [group.phrase, *([group.teaches] if written and isinstance(group, Finding) else [])]
+    phrases: list[object] = [group.phrase]
+    if isinstance(group, Finding) and "label" not in group.examples[0].fields:
+        phrases.append(group.teaches)
     pattern = "|".join(phrase_pattern(str(phrase)).pattern for phrase in phrases if phrase) or "(?!)"
     parts = re.split(f"({pattern})", str(text), flags=re.IGNORECASE)
     return [(part, index % 2 == 1) for index, part in enumerate(parts)]
