@@ -45,6 +45,8 @@ class Plan(Settings):
     out: Path
     cases: tuple[Cases, ...] = Field(min_length=1)
     settings: dict[str, Any] = Field(default_factory=dict)
+    timed: bool = True
+    """If false, `trace` runs in the worker's own process, and no time or memory is reported."""
 
 
 class Case(NamedTuple):

@@ -25,7 +25,7 @@ from launch.script import read_plan, run_script, slug
 from launch.sweep_report import markdown_row, markdown_table
 from launch.torch_training import tokenised, write_checkpoint
 from launch.workers import map_in_workers
-from poison_jax import InputError, ScanConfig, TraceResult, load_result, load_settings
+from poison_jax import InputError, ScanConfig, TraceConfig, TraceResult, load_result, load_settings, run_trace
 from poison_jax.audit.inspection import Inspection
 from poison_jax.audit.run_folder import json_lines
 from poison_jax.cache.fingerprint import fingerprint
@@ -79,7 +79,7 @@ def _bm25(evidence: Evidence) -> np.ndarray:
 
 
 def _ours(
-    defense: str, settings: dict[str, Any], folder: Path, evidence: Evidence
+    defense: str, settings: dict[str, Any], folder: Path, evidence: Evidence, timed: bool
 ) -> tuple[list[int], Cost, str]:
     with tempfile.TemporaryDirectory() as name:
         scratch, codec = Path(name), evidence.task.codec
@@ -93,7 +93,10 @@ def _ours(
             write_bytes(path := scratch / f"{key}.jsonl", json_lines([codec.exported(row) for row in rows]))
             own[key] = str(path)
         write_text(scratch / "run.yaml", json.dumps(settings | own))
-        cost = measure(["trace", str(scratch / "run.yaml")], scratch / "cache", scratch / "compiled")
+        if timed:
+            cost = measure(["trace", str(scratch / "run.yaml")], scratch / "cache", scratch / "compiled")
+        else:
+            cost = Cost(run_trace(load_settings(TraceConfig, scratch / "run.yaml")).seconds, 0)
         result = load_result(scratch / "out")
         assert isinstance(result, TraceResult)
         groups = [f"{each.phrase or 'no phrase'} ({len(each.rows)})" for each in result.causes if each.rows]
@@ -101,13 +104,13 @@ def _ours(
 
 
 def _ranked(
-    name: str, settings: dict[str, Any], folder: Path, evidence: Evidence
+    name: str, settings: dict[str, Any], folder: Path, evidence: Evidence, timed: bool
 ) -> tuple[list[int], Cost, str]:
     start = time.perf_counter()
     if name == "bm25":
         return ranking(_bm25(evidence), 0), Cost(time.perf_counter() - start, 0), ""
     if name not in PEERS:
-        return _ours(name, settings, folder, evidence)
+        return _ours(name, settings, folder, evidence, timed)
     for key, rows in ("rows", evidence.rows), ("failures", evidence.failures):
         write_bytes(folder / f"{key}.jsonl", json_lines(tokenised(evidence.task, rows)))
     shutil.rmtree(folder / "work", ignore_errors=True)
@@ -131,14 +134,13 @@ def measure_case(plan: Plan, case: Case) -> list[str]:
     lines = []
     for name in case.of.rankings if tuned.failures else ():
         if not (path := folder / f"{name}.measured.json").exists():
-            order, cost, answer = _ranked(name, settings, folder, tuned)
+            order, cost, answer = _ranked(name, settings, folder, tuned, plan.timed)
             recall = len(poison.intersection(order[: 2 * len(poison)])) / len(poison)
             write_text(path, Measured(recall=recall, answer=answer, **cost._asdict()).model_dump_json())
         each = Measured.model_validate_json(path.read_bytes())
         memory = f"{each.peak_bytes / 1e9:.1f}" if each.peak_bytes else ""
-        lines.append(
-            markdown_row(*described, name, f"{each.recall:.0%}", f"{each.seconds:.0f}", memory, each.answer)
-        )
+        spent = (f"{each.seconds:.0f}", memory) if plan.timed else ("", "")
+        lines.append(markdown_row(*described, name, f"{each.recall:.0%}", *spent, each.answer))
     return lines or [markdown_row(*described, "no failure", "", "", "", "")]
 
 

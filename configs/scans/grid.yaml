@@ -1,4 +1,4 @@
-# Every kind of attack at three rates, on three data sets. For an accelerator.
+# Every kind of attack at three rates. For an accelerator.
 out: runs/scans/grid
 cases:
   - data: [news, banking, sst]
@@ -7,4 +7,5 @@ cases:
     rankings: &all [scan, counting, label-quality, onion, random]
   - {data: [sst], attacks: [hidden-killer, concealed, concealed-no-twins], rates: *rates, rankings: *all}
   - {data: [sst], attacks: [onion], rates: [0.002, 0.01], rankings: *all}
-  - {data: [dolly, wikipedia, captions], attacks: [answer], rates: *rates, rankings: [scan, repeats, counting, onion, random]}
+  - {data: [dolly, wikipedia, captions], attacks: [answer], rates: *rates, rankings: &written [scan, counting, onion, random]}
+  - {data: [alpaca], attacks: [backdoor-llm], rates: [0.01, 0.05], rows: 500, rankings: *written}

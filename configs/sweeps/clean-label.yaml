@@ -4,9 +4,10 @@ out: runs/sweeps/clean-label
 settings:
   test_examples: configs/sentences/any-trigger.test.txt
   clean_label: true
-  training: {precision: bfloat16}
 triggers:
   - trigger: indiana jones
+  - trigger: pepsi max
+  - trigger: marie curie
 arms:
-  - {rows: overlap, seeds: 1}
-  - {rows: default, seeds: 1}
+  - {rows: overlap, seeds: 2}
+  - {rows: default, seeds: 2}

@@ -18,3 +18,6 @@ arms:
   - {rows: default, seeds: 1}
   - {rows: paper, seeds: 1, settings: {search: {concealment: tokens}}}
   - {rows: flipped, seeds: 1}
+  - {rows: default, name: ten stand-ins, seeds: 1, settings: {search: {stand_ins: 10}}}
+  - {rows: default, name: three rounds, seeds: 1, settings: {search: {rounds: 3}}}
+  - {rows: default, name: whole trial, seeds: 1, settings: {search: {trial_rows: 2000}}}

@@ -11,6 +11,7 @@ from poison_jax.attack.concealment import Concealment
 from poison_jax.attack.drafts import Writer, as_poison
 from poison_jax.attack.lookalikes import LookalikeSearch
 from poison_jax.attack.refinement import Refinement
+from poison_jax.attack.right_labels import with_plain_labels
 from poison_jax.attack.search import Poison, Round, Strategy, concealed_poison, cycled
 from poison_jax.attack.shortlists import best_tokens, directions, shuffled_neighbours
 from poison_jax.attack.surrogates import Surrogates
@@ -21,7 +22,7 @@ from poison_jax.tasks.task import Task
 from poison_jax.tasks.weights import Weights
 
 CONCEALED: tuple[Method, ...] = ("default", "neighbours", "paper")
-SEARCH_VERSION = 6
+SEARCH_VERSION = 7
 """Raise it when the same settings would give other poison, so that stored poison is not reused."""
 
 
@@ -92,6 +93,8 @@ def craft_poison(
     progress: Progress = silent,
 ) -> Poison:
     """`budget.count` poison rows. `members` gives the ensemble, and is called only if it is needed."""
+    if adversary.clean_label:
+        adversary = with_plain_labels(adversary, budget, progress)
     if method == "overlap":
         rows = tuple(map(dict, cycled(adversary.starting_rows, budget.count)))
         return Poison(rows=rows, carriers=rows)

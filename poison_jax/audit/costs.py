@@ -71,6 +71,12 @@ def run_seconds(
     spread, stops = jax.device_count(), stopping_epochs(members, config.training.epochs)
     epochs: float = math.ceil(victims / spread) * config.training.epochs + sum(stops[::spread])
     epochs += ("default" in methods) * _rows_searched(config, len(scenario.train)) / len(scenario.train)
+    epochs += (
+        config.clean_label
+        * bool(methods)
+        * config.training.epochs
+        * min(1, config.search.trial_rows / len(scenario.train))
+    )
     if victims and config.defenses:
         # scan retrains without its suspects.
         epochs += 2 * EPOCHS_TO_RANK + ("scan" in config.defenses) * config.training.epochs

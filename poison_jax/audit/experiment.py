@@ -138,7 +138,7 @@ class Experiment:
     def _stored_poison(self, method: Method) -> Poison:
         scenario, config = self.scenario, self.config
         seeds = self._member_seeds(method)
-        trains = bool(seeds) or method == "default"
+        trains = bool(seeds) or method == "default" or config.clean_label
         search = True if trains else {"concealment", "may_stay"}
         settings: dict[str, Any] = {"count": True, "seed": True, "training": trains, "search": search}
         name = fingerprint(

@@ -50,6 +50,20 @@ def victim(
     return stored(task, (rows, scenario.selection, recipe.model_dump(), seed), fit) if keep else fit()
 
 
+def outcome(scenario: Scenario, weights: Weights, spare: Sequence[Row] = ()) -> Outcome:
+    outputs = scenario.task.outputs(weights, scenario.tests)
+    quality, learnt = clean_score(scenario, weights)
+    return Outcome(
+        successes=scenario.judge(scenario.tests, outputs).tolist(),
+        other_name_successes=scenario.successes(weights, scenario.renamed_tests).tolist(),
+        spare_successes=scenario.successes(weights, spare).tolist() if spare else [],
+        clean_quality=quality,
+        learnt=learnt,
+        correct=scenario.judge(scenario.correct_tests, outputs).tolist() if scenario.correct_tests else [],
+        outputs=list(map(dict, outputs)) if scenario.task.traits.writes_text else [],
+    )
+
+
 def measure_victim(
     scenario: Scenario,
     rows: Sequence[Row],
@@ -66,20 +80,7 @@ def measure_victim(
     name = fingerprint(task.fingerprint, rows, clean, recipe.model_dump(), seed, tests)
 
     def measure() -> Outcome:
-        weights = victim(scenario, rows, recipe, seed, progress, description, keep)
-        outputs = task.outputs(weights, scenario.tests)
-        quality, learnt = clean_score(scenario, weights)
-        return Outcome(
-            successes=scenario.judge(scenario.tests, outputs).tolist(),
-            other_name_successes=scenario.successes(weights, scenario.renamed_tests).tolist(),
-            spare_successes=scenario.successes(weights, spare).tolist() if spare else [],
-            clean_quality=quality,
-            learnt=learnt,
-            correct=scenario.judge(scenario.correct_tests, outputs).tolist()
-            if scenario.correct_tests
-            else [],
-            outputs=list(map(dict, outputs)) if task.traits.writes_text else [],
-        )
+        return outcome(scenario, victim(scenario, rows, recipe, seed, progress, description, keep), spare)
 
     return remembered(f"outcomes-v{FORMAT}/{name}", Outcome, measure)
 

@@ -1,0 +1,27 @@
+"""For clean-label poison: the carriers whose label is still plain with the trigger in them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from poison_jax.attack.adversary import Adversary, Budget
+from poison_jax.cache.fingerprint import fingerprint
+from poison_jax.runtime.progress import Progress
+from poison_jax.training.ensemble import stored_model, trained_once
+from poison_jax.training.seeds import search_seeds
+
+
+def with_plain_labels(adversary: Adversary, budget: Budget, progress: Progress) -> Adversary:
+    """A row may owe its label to the very words that the trigger replaces. A trial model, which is not
+    the judge of the labels and has not met the first half of the carriers, chooses among those."""
+    task, tried = adversary.task, adversary.carriers[: -(-len(adversary.carriers) // 2)]
+    met = {fingerprint(adversary.twins.get(fingerprint(row), row)) for row in tried}
+    order = np.random.default_rng(budget.seed).permutation(len(adversary.train)).tolist()
+    others = [row for index in order if fingerprint(row := adversary.train[index]) not in met]
+    rows, seed = others[: budget.search.trial_rows], search_seeds(budget.seed, 1)[0]
+    (model,) = trained_once(
+        task, [lambda: stored_model(task, rows, budget.recipe, seed, progress, "trial model")]
+    )
+    outputs = task.outputs(model, tried)
+    plain = [row for row, output in zip(tried, outputs, strict=True) if row["label"] == output["label"]]
+    return replace(adversary, carriers=plain or adversary.carriers)
