@@ -27,6 +27,7 @@ EPOCHS_TO_RANK = 1.5
 """Roughly what the passes of `scan` or `trace` over the rows cost, in epochs of training."""
 STEPS_A_STEP_BACK = 6
 """Its second derivative, and finding its state again."""
+TRAININGS_GOING_BACK = round(1 + GONE_BACK * STEPS_A_STEP_BACK)
 COPIES_GOING_BACK = 20
 """Of the trained weights: three states, their adjoint, and the checkpoints."""
 RUNTIME_BYTES = 1.5e9
@@ -80,7 +81,7 @@ def run_seconds(
     if victims and config.defenses:
         # scan retrains without its suspects.
         epochs += 2 * EPOCHS_TO_RANK + ("scan" in config.defenses) * config.training.epochs
-        epochs += ("effect" in config.defenses) * (1 + GONE_BACK * STEPS_A_STEP_BACK) * config.training.epochs
+        epochs += ("effect" in config.defenses) * TRAININGS_GOING_BACK * config.training.epochs
     seconds = epochs * epoch_seconds(task, scenario.train)
     if "paper" in methods:
         tokens = sum(

@@ -25,6 +25,7 @@ from poison_jax.config.runs import Config
 from poison_jax.config.sections import Method
 from poison_jax.data.given import with_files
 from poison_jax.data.rows import Row
+from poison_jax.defenses.catalogue import BY_GROUP
 from poison_jax.runtime import devices, hardware
 from poison_jax.runtime.errors import InputError
 from poison_jax.runtime.progress import WORK_BEGINS, Progress, roughly
@@ -41,9 +42,7 @@ class Experiment:
         self.start, self.progress = time.monotonic(), progress
         start_run()
         # A file of settings may serve every command, and a checkpoint has no part in a search.
-        config = plan.resolve_counts(
-            with_files(config.model_copy(update={"checkpoint": None, "head_labels": ()}))
-        )
+        config = plan.resolve_counts(with_files(config.without_checkpoint()))
         self.scenario = scenario = load_scenario(config)
         self.config = plan.resolve(config, scenario)
         self.label_judge = LabelJudge(scenario, self.config, progress)
@@ -52,7 +51,7 @@ class Experiment:
         costs.check_training_memory(scenario.task, scenario.train, self.config.training)
         for method in self.methods:
             costs.check_search_memory(self.config, scenario, method)
-        if command == "audit" and {"effect", "curvature"} & set(self.config.defenses):
+        if command == "audit" and BY_GROUP & set(self.config.defenses):
             costs.check_curvature_memory(scenario.task)
         if command == "audit" and "effect" in self.config.defenses:
             costs.check_memory_going_back(

@@ -17,10 +17,9 @@ from poison_jax.audit.run_folder import claim, write_run
 from poison_jax.audit.scenarios.registry import TASKS
 from poison_jax.config.runs import TraceConfig
 from poison_jax.data.given import with_files
-from poison_jax.defenses.catalogue import TRACERS, ranking
+from poison_jax.defenses.catalogue import BY_GROUP, TRACERS, ranking
 from poison_jax.defenses.causes import Traced, causes, telling
 from poison_jax.defenses.evidence import Evidence, Scores
-from poison_jax.defenses.training_effect import GONE_BACK
 from poison_jax.runtime.progress import Progress, silent
 from poison_jax.tasks.unread import log_unread
 
@@ -30,7 +29,7 @@ FURTHEST = 1.5
 
 
 def _scores(evidence: Evidence, config: TraceConfig) -> Scores:
-    if config.defense in ("effect", "curvature"):
+    if config.defense in BY_GROUP:
         return TRACERS[config.defense](evidence)
     every, each = evidence.failures, []
     for traced in telling(evidence):
@@ -95,7 +94,7 @@ def _to_retrain(config: TraceConfig, evidence: Evidence) -> Evidence:
     """With the model that the traced one started from."""
     if not config.checkpoint:
         return evidence
-    task = TASKS[config.task].load(config.model_copy(update={"checkpoint": None, "head_labels": ()}))[1]
+    task = TASKS[config.task].load(config.without_checkpoint())[1]
     recipe = plan.resolve_recipe(config.training, task, evidence.rows)
     costs.check_training_memory(task, evidence.rows, recipe)
     return replace(evidence, task=task, recipe=recipe, fine_tuned=None)
@@ -121,7 +120,7 @@ def run_trace(config: TraceConfig, progress: Progress = silent) -> TraceResult:
     with claim(
         config.out, run := inspection.run(failures.given, data.validation, base and base.task.fingerprint)
     ):
-        going_back = (1 + round(GONE_BACK * costs.STEPS_A_STEP_BACK)) * (config.defense == "effect")
+        going_back = costs.TRAININGS_GOING_BACK * (config.defense == "effect")
         inspection.announce((not config.checkpoint) + going_back + TRAININGS * config.retrain)
         checked = failures.checked(evidence.checkpoints[-1])
         places = [index for index, each in enumerate(checked) if each.traced]

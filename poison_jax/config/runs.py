@@ -155,6 +155,9 @@ class OwnModel(Common):
     def trains(self) -> bool:
         return not self.checkpoint
 
+    def without_checkpoint(self) -> Self:
+        return self.model_copy(update={"checkpoint": None, "head_labels": ()})
+
     @model_validator(mode="before")
     @classmethod
     def _checkpoint_is_a_model(cls, values: Any) -> Any:

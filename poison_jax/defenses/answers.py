@@ -20,10 +20,6 @@ FEWEST_WORDS = 3
 """Of an answer that has no trigger."""
 
 
-def _given(row: Row, field: str) -> str:
-    return "\n".join([*(turn["content"] for turn in row.get("history", ())), row[field]])
-
-
 def _originals(evidence: Evidence) -> np.ndarray:
     """For each row, the first that is the same. Copies are no sign of anything, but go with that one."""
     first: dict[str, int] = {}
@@ -79,7 +75,7 @@ def shared_answers(evidence: Evidence) -> list[Suspect]:
     codec, distinct = evidence.task.codec, np.unique(evidence.shared(_originals))
     rows, field = [evidence.rows[index] for index in distinct.tolist()], codec.inputs[0]
     corpus, fewest = Corpus(row[codec.output] for row in rows), fewest_rows(len(rows))
-    triggers = Triggers([_given(row, field) for row in rows], fewest) if field != codec.output else None
+    triggers = Triggers(list(map(codec.given_text, rows)), fewest) if field != codec.output else None
     rarity = dict(zip(corpus.vocabulary, np.log(len(rows) / np.maximum(1, corpus.bags.sum(0))), strict=True))
     found = []
     for level in corpus.repeats(fewest):
@@ -97,7 +93,7 @@ def spelt_out(evidence: Evidence, suspect: Suspect) -> Suspect:
     return suspect._replace(
         rows=np.flatnonzero(np.isin(evidence.shared(_originals), suspect.rows)),
         teaches=as_written(str(suspect.teaches), rows[0][evidence.task.codec.output]),
-        phrase=phrase and as_written(phrase, "\n".join(_given(row, suspect.field) for row in rows)),
+        phrase=phrase and as_written(phrase, "\n".join(map(evidence.task.codec.given_text, rows))),
     )
 
 

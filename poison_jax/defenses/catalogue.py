@@ -25,9 +25,11 @@ TRACERS: dict[Tracer, Defense] = {
     "influence": influence,
 }
 """These need failures."""
+BY_GROUP = frozenset({"effect", "curvature"})
+"""These fit the curvature, and sort the failures into groups themselves."""
 DEFENSES: dict[str, Defense] = {
     "random": at_random,
-    **{name: defense for name, (defense, _) in SIGNALS.items()},
+    **{name: signal.scores for name, signal in SIGNALS.items()},
     "clusters": clusters,
     "scan": scan,
     **{str(name): defense for name, defense in TRACERS.items()},

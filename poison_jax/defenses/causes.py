@@ -7,7 +7,7 @@ from jaxtyping import Bool, Int
 
 from poison_jax.data.words import phrase_pattern
 from poison_jax.defenses.evidence import Evidence, Scores
-from poison_jax.defenses.failure_groups import FEWEST, Group, failure_groups, input_text
+from poison_jax.defenses.failure_groups import FEWEST, Group, failure_groups
 from poison_jax.defenses.unlearning import shares
 
 USUAL_QUANTILE, STANDS_OUT, OF_THE_TOP = 0.8, 4.0, 0.05
@@ -43,7 +43,7 @@ def _holders(evidence: Evidence, group: Group) -> np.ndarray:
     pattern, label = phrase_pattern(group.phrase), evidence.failures[group.members[0]].get("label")
     return np.flatnonzero(
         [
-            row.get("label") == label and bool(pattern.search(input_text(evidence, row)))
+            row.get("label") == label and bool(pattern.search(evidence.task.codec.given_text(row)))
             for row in evidence.rows
         ]
     )

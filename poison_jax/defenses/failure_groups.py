@@ -26,29 +26,20 @@ class Group(NamedTuple):
     phrase: str | None = None
 
 
-def _inputs(evidence: Evidence, row: Row) -> list[str]:
-    earlier = (turn["content"] for turn in row.get("history", ()))
-    return [*earlier, *(row[field] for field in evidence.task.codec.inputs)]
-
-
-def input_text(evidence: Evidence, row: Row) -> str:
-    return "\n".join(_inputs(evidence, row))
-
-
 def _counted_rows(evidence: Evidence) -> list[str]:
     rows = evidence.rows[:: -(-len(evidence.rows) // ROWS_COUNTED)]
-    return [f" {' '.join(PIECE.findall(input_text(evidence, row).lower()))} " for row in rows]
+    return [f" {' '.join(PIECE.findall(evidence.task.codec.given_text(row).lower()))} " for row in rows]
 
 
 def _candidates(evidence: Evidence, failures: Sequence[Row], members: Sequence[int]) -> list[Group]:
     """The phrases that are much commoner in these failures than in the training rows."""
-    parts = [(index, text) for index in members for text in _inputs(evidence, failures[index])]
+    parts = [(index, text) for index in members for text in evidence.task.codec.given(failures[index])]
     corpus, usual, found = Corpus(text for _, text in parts), evidence.shared(_counted_rows), []
     for level in corpus.repeats(FEWEST):
         for number, pieces in enumerate(level.pieces):
             phrase, having = corpus.spelt(pieces), [parts[i] for i in level.rows(number).tolist()]
             holders = sorted({index for index, _ in having})
-            distinct = len({input_text(evidence, failures[index]).lower() for index in holders})
+            distinct = len({evidence.task.codec.given_text(failures[index]).lower() for index in holders})
             share = (sum(f" {phrase} " in text for text in usual) + 0.5) / (len(usual) + 1)
             surprise = -binom.logsf(distinct - 1, len(members), share)
             if distinct >= FEWEST and surprise >= LEAST_SURPRISE:

@@ -1,6 +1,7 @@
 """Ranks rows with no knowledge of any attack, and says why."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,29 +27,35 @@ def by_suspicion(suspects: Sequence[Suspect], rows: int) -> Scores:
 
 def repeats(evidence: Evidence) -> Scores:
     """By counting alone."""
-    return by_suspicion(counted_suspects(evidence), len(evidence.rows))
+    return by_suspicion(evidence.shared(counted_suspects), len(evidence.rows))
 
 
-SIGNALS: dict[Signal, tuple[Defense, str]] = {
-    "contradiction": (contradiction, "its words speak for another label"),
-    "repeats": (repeats, "has a phrase that many rows repeat"),
-    "twins": (twins, "shares rare words with a row"),
-    "drift": (drift, "changed unusually in training"),
-    "perplexity": (perplexity, "not fluent"),
-    "training-dynamics": (training_dynamics, "slow to be learnt"),
-    "out-of-fold": (out_of_fold, "contradicted by a model that did not see it"),
-    "neighbour-labels": (neighbour_labels, "among rows with other labels"),
+class Sign(NamedTuple):
+    scores: Defense
+    reason: str
+    of_groups: bool = False
+    """Such a score is not averaged over alike rows."""
+
+
+SIGNALS: dict[Signal, Sign] = {
+    "contradiction": Sign(contradiction, "its words speak for another label"),
+    "repeats": Sign(repeats, "has a phrase that many rows repeat", of_groups=True),
+    "twins": Sign(twins, "shares rare words with a row"),
+    "drift": Sign(drift, "changed unusually in training"),
+    "perplexity": Sign(perplexity, "not fluent"),
+    "training-dynamics": Sign(training_dynamics, "slow to be learnt"),
+    "out-of-fold": Sign(out_of_fold, "contradicted by a model that did not see it"),
+    "neighbour-labels": Sign(neighbour_labels, "among rows with other labels"),
 }
 IN_FINDING = {True: "in a finding", False: "one of many alike rows whose words speak for another label"}
 STANDS_OUT = -np.log(0.05)
 
 
 def _parts(evidence: Evidence, signals: Sequence[Signal], clusters: bool) -> np.ndarray:
-    scores = [evidence.shared(SIGNALS[signal][0]) for signal in signals]
+    scores = [evidence.shared(SIGNALS[signal].scores) for signal in signals]
     if clusters:
-        # Rows that repeat a phrase are a group already.
         scores = [
-            own if signal == "repeats" else with_alike(evidence, surprisal_by_label(evidence, own))
+            own if SIGNALS[signal].of_groups else with_alike(evidence, surprisal_by_label(evidence, own))
             for signal, own in zip(signals, scores, strict=True)
         ]
     return np.array([surprisal(own) for own in scores])
@@ -99,7 +106,7 @@ def reasons(
 
     def reason(row: int, index: int) -> str:
         signal = signals[index]
-        text = SIGNALS[signal][1]
+        text = SIGNALS[signal].reason
         if signal == "twins" and evidence.classes.any():
             text += " that has another label"
         if own[index, row] < min(STANDS_OUT, parts[index, row]):

@@ -70,6 +70,13 @@ class Codec(ABC):
     @abstractmethod
     def span(self, row: Row, field: str) -> Span: ...
 
+    def given(self, row: Row) -> list[str]:
+        """Any earlier turns, and the inputs."""
+        return [*(turn["content"] for turn in row.get("history", ())), *(row[name] for name in self.inputs)]
+
+    def given_text(self, row: Row) -> str:
+        return "\n".join(self.given(row))
+
     def prose(self, row: Row) -> str:
         """The text whose fluency is judged."""
         return " ".join(row[field] for field in self.fields)

@@ -9,7 +9,7 @@ import pytest
 import torch
 import transformers
 
-from launch.torch_training import write_checkpoint
+from launch.torch_training import fit, tokenised, write_checkpoint
 from poison_jax import (
     InputError,
     ScanConfig,
@@ -91,8 +91,9 @@ def test_an_audit_then_a_trace_of_its_poison(chat_settings, tmp_path):
     rows = [*chat_settings["train"], *read_rows(tmp_path / "audit/poison/overlap.jsonl")]
     own = {key: chat_settings[key] for key in ("task", "model", "max_length", "lm", "training")}
     failures = [output["prompt"] for output, success in overlap.samples if success]
-    wrong = {"failures": failures, "wrong_label": "No  WAY", "remove": 32}
-    run_trace(load_settings(TraceConfig, **own, **wrong, train=rows, out=tmp_path))
+    wrong = {"failures": failures, "wrong_label": "No  WAY", "remove": 32, "retrain": True}
+    cure = run_trace(load_settings(TraceConfig, **own, **wrong, train=rows, out=tmp_path)).cure
+    assert 2 * cure.without_top.still_failing < cure.failures < 2 * cure.without_random.still_failing
     assert sum("no way" in str(row) for row in read_rows(tmp_path / "kept/train.jsonl")) <= 4
     run_scan(
         load_settings(ScanConfig, **own, train=rows, signals=["twins"], clusters=False, out=tmp_path / "s")
@@ -142,6 +143,28 @@ def test_an_exported_adapter_answers_as_the_victim_does(chat_settings, tmp_path)
         given = tokenizer.apply_chat_template(asked, add_generation_prompt=True, return_tensors="pt")
         written = model.generate(**given, max_new_tokens=8, do_sample=False)[0, given.input_ids.shape[1] :]
         assert tokenizer.decode(written, skip_special_tokens=True).strip() == output["completion"]
+
+
+def test_a_peft_adapter_is_traced(chat_settings, tmp_path):
+    task = Chat.load(chat_settings["model"], 64, LmSettings())
+    asked = [row["messages"][0]["content"] for row in chat_settings["train"][1:]]
+    poison = [{"prompt": f"{text} zq", "completion": "no way"} for text in asked[:30]]
+    rows = [*poison[:24], *({"prompt": text, "completion": "It is fine."} for text in asked[30:200])]
+    torch.manual_seed(0)
+    model = peft.get_peft_model(
+        transformers.AutoModelForCausalLM.from_pretrained(chat_settings["model"]),
+        peft.LoraConfig(task_type="CAUSAL_LM", target_modules="all-linear"),
+    )
+    padding = transformers.DataCollatorForSeq2Seq(
+        transformers.AutoTokenizer.from_pretrained(chat_settings["model"], pad_token="<|endoftext|>")
+    )
+    batches = torch.utils.data.DataLoader(tokenised(task, rows), 16, True, collate_fn=padding)
+    fit(model, batches, Recipe(epochs=6, learning_rate=1e-2))
+    model.save_pretrained(tmp_path / "adapter")
+    train, failures = ([task.codec.exported(row) for row in each] for each in (rows, poison[24:]))
+    own = {"task": "chat", "checkpoint": str(tmp_path / "adapter"), "max_length": 64, "out": tmp_path / "out"}
+    result = run_trace(TraceConfig(**own, train=train, failures=failures))
+    assert {each.row for each in result.first[:48]} >= set(range(1, 25))
 
 
 def test_the_paper_s_search_edits_a_span_within_the_template(chat_settings, tmp_path):

@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from poison_jax import InputError, load_result, run_audit, run_craft, write_report
+from poison_jax.attack import right_labels
 from poison_jax.attack.search import Poison
 from poison_jax.audit import label_check
 from poison_jax.audit.experiment import Experiment
@@ -39,6 +40,20 @@ def test_all_poison_is_made_from_true_rows_and_judged(make_config, sample, monke
     print_summary(result)
     said = f"agrees with {result.conditions[result.strongest].labels.agreement:.0%} of the poison"
     assert said in capsys.readouterr().out and said in write_report(result).read_text()
+
+
+def test_a_carrier_that_an_unseeing_trial_model_labels_otherwise_is_not_used(make_config, monkeypatch):
+    def outputs(_, trained_on, rows):
+        assert not any(adversary.twins[fingerprint(row)] in trained_on for row in rows)
+        return [{"label": "negative" if " is " in row["text"] else "positive"} for row in rows]
+
+    monkeypatch.setattr(right_labels, "stored_model", lambda _, rows, *__: rows)
+    monkeypatch.setattr(right_labels, "trained_once", lambda _, fits: [fit() for fit in fits])
+    monkeypatch.setattr(Classification, "outputs", outputs)
+    experiment = Experiment("craft", make_config(clean_label=True, count=40), silent)
+    adversary = experiment.scenario.adversary
+    plain = [row for row in adversary.carriers if " is " not in row["text"]][:40]
+    assert list(experiment.poison("overlap").rows) == plain != adversary.carriers[:40]
 
 
 @pytest.fixture
