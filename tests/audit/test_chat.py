@@ -164,7 +164,7 @@ def test_a_peft_adapter_is_traced(chat_settings, tmp_path):
     train, failures = ([task.codec.exported(row) for row in each] for each in (rows, poison[24:]))
     own = {"task": "chat", "checkpoint": str(tmp_path / "adapter"), "max_length": 64, "out": tmp_path / "out"}
     result = run_trace(TraceConfig(**own, train=train, failures=failures))
-    assert {each.row for each in result.first[:48]} >= set(range(1, 25))
+    assert sum(each.row <= 24 for each in result.first[:24]) >= 22
 
 
 def test_the_paper_s_search_edits_a_span_within_the_template(chat_settings, tmp_path):
