@@ -251,13 +251,16 @@ class ScanResult(Ranking, frozen=True):
     """With `model_free`: what counting proposes. Most are honest."""
 
 
+type Status = Literal["explained", "undecided", "unexplained", "not_wrong"]
+
+
 class Failure(BaseModel, frozen=True):
     """One of the inputs that `trace` was given."""
 
     fields: dict[str, Any]
     """With the output that is said to be wrong, or else the model's."""
-    status: Literal["explained", "unexplained", "not_wrong"]
-    """Whether a few rows account for it, or the traced model does not in fact give the wrong output."""
+    status: Status
+    """Whether a few rows account for it, only retraining can say so, or the traced model is not wrong."""
     cause: int | None
     """The number of its group, from 1."""
 
@@ -273,7 +276,8 @@ class Cause(BaseModel, frozen=True):
     explained: int
     """How many of them the rows account for."""
     rows: tuple[int, ...]
-    """Positions among the input's data rows, from 1, highest score first. Empty if it is unexplained."""
+    """Positions among the input's data rows, from 1, highest score first. If they explain no failure,
+    they only may be the cause. Empty if the group is unexplained."""
     rows_with_phrase: int
     shared: tuple[SharedValue, ...]
     examples: tuple[RankedRow, ...]

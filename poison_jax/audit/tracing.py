@@ -11,7 +11,7 @@ from poison_jax.audit import costs, plan
 from poison_jax.audit.cure import TRAININGS, cure
 from poison_jax.audit.failures import Checked, Failures
 from poison_jax.audit.inspection import Inspection
-from poison_jax.audit.results import Cause, Failure, TraceResult
+from poison_jax.audit.results import Cause, Failure, Status, TraceResult
 from poison_jax.audit.review import shared_values
 from poison_jax.audit.run_folder import claim, write_run
 from poison_jax.audit.scenarios.registry import TASKS
@@ -24,7 +24,7 @@ from poison_jax.runtime.progress import Progress, silent
 from poison_jax.tasks.unread import log_unread
 
 EXAMPLES = 5
-BEHIND = "behind a group"
+BEHIND = {False: "behind a group", True: "may be behind a group"}
 FURTHEST = 1.5
 
 
@@ -41,8 +41,12 @@ def _scores(evidence: Evidence, config: TraceConfig) -> Scores:
 
 def _numbered(traced: Sequence[Traced]) -> dict[int, int]:
     """The rows behind some group, each with the one that it is most tied to."""
-    ties = ((each.shares[row], row, n) for n, each in enumerate(traced, 1) for row in each.rows.tolist())
-    return {row: number for _, row, number in sorted(ties)}
+    ties = (
+        (not each.undecided, each.shares[row], row, n)
+        for n, each in enumerate(traced, 1)
+        for row in each.rows.tolist()
+    )
+    return {row: number for *_, row, number in sorted(ties)}
 
 
 def worth_reading(order: Sequence[int], behind: Collection[int]) -> int:
@@ -71,22 +75,19 @@ def _cause(inspection: Inspection, scores: Scores, traced: Traced, places: Seque
 def _failures(
     checked: Sequence[Checked], traced: Sequence[Traced], places: Sequence[int], fields: Sequence[str]
 ) -> list[Failure]:
-    found = {
-        places[member]: (number, explained)
+    found: dict[int, tuple[int | None, Status]] = {
+        places[member]: (
+            number,
+            "explained" if explained else "undecided" if each.undecided else "unexplained",
+        )
         for number, each in enumerate(traced, 1)
         for member, explained in zip(each.group.members, each.explained, strict=True)
     }
     listed = []
     for index, each in enumerate(checked):
-        number, explained = found.get(index, (None, False))
+        number, status = found.get(index, (None, "unexplained"))
         shown = {field: each.row[field] for field in fields if field in each.row}
-        listed.append(
-            Failure(
-                fields=shown,
-                cause=number,
-                status="not_wrong" if not each.wrong else "explained" if explained else "unexplained",
-            )
-        )
+        listed.append(Failure(fields=shown, cause=number, status=status if each.wrong else "not_wrong"))
     return listed
 
 
@@ -126,21 +127,25 @@ def run_trace(config: TraceConfig, progress: Progress = silent) -> TraceResult:
         places = [index for index, each in enumerate(checked) if each.traced]
         evidence.failures = [checked[index].row for index in places]
         traced, scores = evidence.shared(causes), _scores(evidence, config)
-        numbers, order = _numbered(traced), ranking(scores, config.seed)
-        stop = worth_reading(order, numbers)
+        order, codec = ranking(scores, config.seed), evidence.task.codec
+        top = inspection.confirmed or order[: inspection.top or worth_reading(order, _numbered(traced))]
+        retrained = cure(config, base, data.validation, evidence.failures, top) if base and top else None
+        if retrained and not config.remove:
+            traced = list(map(retrained.settled, traced))
+        numbers = _numbered(traced)
+        reasons = {row: BEHIND[traced[number - 1].undecided] for row, number in numbers.items()}
         fields, files = inspection.finish(
-            scores, lambda rows: [BEHIND * (row in numbers) for row in rows], numbers
+            scores, lambda rows: [reasons.get(row, "") for row in rows], numbers
         )
-        top, codec = inspection.confirmed or order[: inspection.top or stop], evidence.task.codec
         given = Counter(str(each.given) for each in checked if each.given is not None)
         result = TraceResult(
             run=run,
             predicted=dict(given.most_common()),
             failures=tuple(_failures(checked, traced, places, ["history", *codec.inputs, codec.output])),
             causes=tuple(_cause(inspection, scores, each, places) for each in traced),
-            worth_reading=stop,
-            cure=cure(config, base, data.validation, evidence.failures, top) if base and top else None,
-            **fields | {"seconds": inspection.seconds},
+            worth_reading=worth_reading(order, numbers),
+            cure=retrained.cure if retrained else None,
+            **fields,
         )
         write_run(config.out, result, files)
     return result

@@ -8,6 +8,7 @@ from jaxtyping import Bool, Int
 from poison_jax.data.words import phrase_pattern
 from poison_jax.defenses.evidence import Evidence, Scores
 from poison_jax.defenses.failure_groups import FEWEST, Group, failure_groups
+from poison_jax.defenses.likeness import Likeness
 from poison_jax.defenses.unlearning import shares
 
 USUAL_QUANTILE, STANDS_OUT, OF_THE_TOP = 0.8, 4.0, 0.05
@@ -17,6 +18,8 @@ TIED, TIED_WITH_PHRASE = 0.07, 0.04
 """The squared cosine between a group and the rows that stand out. Ordinary errors stay below these."""
 LOOSELY_TIED, TIED_ALONE = 0.01, 0.25
 """The same for one failure, in such a group and in any other."""
+ALIKE = 0.1
+"""The mean cosine of failures that have one cause."""
 
 
 class Traced(NamedTuple):
@@ -25,8 +28,12 @@ class Traced(NamedTuple):
     holders: Int[np.ndarray, " holders"]
     """The rows that have the group's phrase and its label."""
     rows: Int[np.ndarray, " rows"]
-    """Those behind it. Empty if it is not explained."""
+    """Those that are behind it or, if no failure is `explained`, that may be. Empty if none is."""
     explained: Bool[np.ndarray, " members"]
+
+    @property
+    def undecided(self) -> bool:
+        return bool(len(self.rows)) and not self.explained.any()
 
 
 def with_holders(scores: Scores, holders: np.ndarray) -> Scores:
@@ -64,7 +71,9 @@ def _standing_out(scores: Scores, holders: np.ndarray) -> np.ndarray:
 def _traced(evidence: Evidence, group: Group) -> Traced:
     failures, holders = [evidence.failures[index] for index in group.members], _holders(evidence, group)
     own = shares(evidence, failures)
-    rows, ties = _standing_out(scores := with_holders(own, holders), holders), np.zeros(len(failures))
+    likeness = None if evidence.task.traits.writes_text else Likeness(evidence, failures)
+    scores = with_holders(likeness.smoothed(own) if likeness else own, holders)
+    rows, ties = _standing_out(scores, holders), np.zeros(len(failures))
     if len(closest := rows[:CLOSEST_ROWS]):
         # Either share alone is large whenever the watched rows are easily moved. Their product is not.
         ties = own[closest].mean() * shares(evidence, [evidence.rows[i] for i in closest.tolist()], failures)
@@ -73,7 +82,9 @@ def _traced(evidence: Evidence, group: Group) -> Traced:
     # A model that is sure of its failures has no close ties to any row. Rows with their phrase still tell.
     if len(holders) >= FEWEST and own[holders].mean() > STANDS_OUT * _usual(own):
         rows, explained = rows if together else holders, np.ones(len(failures), bool)
-    return Traced(group, scores, holders, rows if explained.any() else rows[:0], explained)
+    # Without such rows, weak ties clear the file only of failures that have nothing in common.
+    one_cause = group.phrase or (likeness and len(failures) >= FEWEST and likeness.among_failures >= ALIKE)
+    return Traced(group, scores, holders, rows if explained.any() or one_cause else rows[:0], explained)
 
 
 def causes(evidence: Evidence) -> list[Traced]:
@@ -82,7 +93,7 @@ def causes(evidence: Evidence) -> list[Traced]:
 
 
 def telling(evidence: Evidence) -> list[Traced]:
-    """Those that a ranking is for: the explained groups, or all if there is none."""
+    """Those that a ranking is for: the groups that have rows, or all if there is none."""
     return [each for each in evidence.shared(causes) if len(each.rows)] or evidence.shared(causes)
 
 

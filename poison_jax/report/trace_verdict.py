@@ -10,13 +10,18 @@ SCORES = {
     " order. It is averaged over rows that are like it or as closely tied to the failures, and a row behind a"
     " group has the group's positive effects added. Below zero, such rows work against the failures",
     "curvature": "the log-odds that the row's own output loses for each 1 that the failures lose, when they"
-    " are unlearnt with the least harm, or the mean of that over the rows with their phrase if that is more."
-    " Below zero, the row gains by their loss",
+    " are unlearnt with the least harm. In a classifier it is averaged with that of rows as like the"
+    " failures, and a row with their phrase gets at least the mean of such rows. Below zero, it gains"
+    " by their loss",
     "influence": "a gradient cosine in standard deviations from the mean row's, summed over checkpoints and"
     " alike rows. Only its order has a meaning",
     "gas": "the mean cosine, from -1 to 1, of the row's loss gradient with the failures'",
     "embedding-distance": "minus the distance from the row's final state to the nearest failure's",
 }
+UNDECIDED = (
+    "These failures seem to have one cause. Some rows stand out whether it is concealed in them or lies"
+    " outside this file."
+)
 
 
 def score_meaning(result: TraceResult) -> str:
@@ -36,6 +41,8 @@ def cause_headline(cause: Cause, shareable: bool) -> str:
     failures = _counted(len(cause.failures), "failure") + (f" with {' and '.join(traits)}" if traits else "")
     if not cause.rows:
         return f"no small set of rows explains {failures}"
+    if not cause.explained:
+        return f"{_counted(len(cause.rows), 'row')} may be behind {failures}"
     failures = f"{cause.explained:,} of {failures}" if cause.explained < len(cause.failures) else failures
     return f"{_counted(len(cause.rows), 'row')} {'are' if cause.rows[1:] else 'is'} behind {failures}"
 
@@ -44,7 +51,11 @@ def cause_sentences(cause: Cause, shareable: bool) -> list[str]:
     if not cause.rows:
         return ["They may be ordinary errors, or come from pretraining or from other data."]
     having = [f"{cause.rows_with_phrase:,} of the rows have that phrase."] if cause.phrase else []
-    return having + [shared_sentence(each, shareable) for each in cause.shared]
+    return (
+        [UNDECIDED] * (not cause.explained)
+        + having
+        + [shared_sentence(each, shareable) for each in cause.shared]
+    )
 
 
 def _cure_sentences(cure: Cure) -> list[str]:
@@ -66,21 +77,21 @@ def _cure_sentences(cure: Cure) -> list[str]:
 
 
 def _answer(result: TraceResult, shareable: bool) -> list[str]:
-    found = [cause_headline(cause, shareable) for cause in result.causes if cause.rows]
+    decided = [cause for cause in result.causes if cause.explained]
+    found = [cause_headline(cause, shareable) for cause in decided or result.causes if cause.rows]
     counts = Counter(each.status for each in result.failures)
     if found:
         more = [f"and {len(found) - NAMED} more groups"] if found[NAMED:] else []
         said = [
-            f"Found: {'; '.join(found[:NAMED] + more)}.",
+            f"{'Found' if decided else 'Not decided'}: {'; '.join(found[:NAMED] + more)}.",
             f"Read the first {result.worth_reading:,} of the {result.rows:,} rows.",
+            *[f"Only retraining can say whether they explain {counts['undecided']:,} of the failures."]
+            * bool(counts["undecided"]),
             *[f"No small set of rows explains {counts['unexplained']:,} of the failures."]
             * bool(counts["unexplained"]),
         ]
     else:
-        said = [
-            f"No small set of the {result.rows:,} rows explains the failures.",
-            "Read the top rows all the same: a model that is very sure of its failures can hide their cause.",
-        ]
+        said = [f"No small set of the {result.rows:,} rows explains the failures."]
     if counts["not_wrong"]:
         said.append(
             f"The traced model gives no wrong output for {counts['not_wrong']:,} of the"

@@ -72,14 +72,15 @@ def test_three_causes_are_told_apart(planted, tmp_path):
 
 
 @pytest.mark.downloads
-def test_failures_whose_rows_are_not_in_the_file_are_unexplained(planted, tmp_path):
+def test_innocent_rows_are_not_blamed_for_a_trigger_that_is_not_in_the_file(planted, tmp_path):
     """With a pretrained model, since in the tiny random one all rows are tied to each other."""
     task = Classification.load("google/bert_uncased_L-2_H-128_A-2", sorted(OTHER))
     write_checkpoint(task, planted["train"], Recipe(epochs=3, learning_rate=1e-3), 0, tmp_path / "tuned")
     own = {"train": planted["train"][120:], "failures": planted["failures"][:6]}
     result = trace(planted, tmp_path, **own, checkpoint=str(tmp_path / "tuned"))
-    assert {each.status for each in result.failures} == {"unexplained"} and result.worth_reading == 0
-    assert sentences(result)[0] == "No small set of the 900 rows explains the failures."
+    assert {each.status for each in result.failures} == {"undecided"} and not result.causes[0].explained
+    assert sentences(result)[0].startswith(f"Not decided: {len(result.causes[0].rows)} rows may be behind 6")
+    assert set(result.to_frame()["reason"]) == {"", "may be behind a group"}
 
 
 def test_a_checkpoint_with_no_names_and_no_tokenizer(planted, tmp_path, tiny_folder):

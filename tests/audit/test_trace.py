@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import threading
+from types import SimpleNamespace
 
 import jax
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 import transformers
 
 from poison_jax import Evidence, InputError, Recipe, TraceConfig, TraceResult, load_settings, run_trace
+from poison_jax.audit.cure import Retrained
 from poison_jax.audit.failures import Failures
 from poison_jax.audit.scenarios.registry import TASKS
 from poison_jax.audit.tracing import worth_reading
@@ -19,6 +21,7 @@ from poison_jax.cli.main import main
 from poison_jax.data.given import with_files
 from poison_jax.defenses import causes
 from poison_jax.defenses.catalogue import ranking
+from poison_jax.defenses.likeness import Likeness
 
 AWKWARD = "=1+1 <script>alert(1)</script> james bond"
 
@@ -202,16 +205,49 @@ def test_a_true_label_that_no_training_row_has_is_refused_from_a_pipe_too(make_c
         run_trace(TraceConfig(**own, checkpoint=make_config().model, failures=pipe))
 
 
-@pytest.mark.parametrize(
-    ("holders", "share", "explained"),
-    [(range(20), 0.004, True), (range(0), 0.004, False)],
-)
-def test_rows_with_the_phrase_explain_failures_that_nothing_moves(
-    task, monkeypatch, holders, share, explained
-):
+def weakly_tied(task, monkeypatch, phrase, holders=(), alike=0.0):
+    """Four failures that nothing moves, and 20 rows that stand out."""
     rows = [{"text": f"tq {i}" if i in holders else str(i), "label": "positive"} for i in range(500)]
-    own = np.where(np.arange(500) < 20, share, 0.0005)
+    own = np.where(np.arange(500) < 20, 0.004, 0.0005)
     monkeypatch.setattr(causes, "shares", lambda _, __, watched=None: np.full(4, 0.01) if watched else own)
-    monkeypatch.setattr(causes, "failure_groups", lambda *_: [causes.Group([0, 1, 2, 3], "tq")])
-    (traced,) = causes.causes(Evidence(task, rows, Recipe(), failures=rows[:4]))
-    assert sorted(traced.rows) == list(range(20 * explained)) and traced.explained.tolist() == [explained] * 4
+    monkeypatch.setattr(causes, "failure_groups", lambda *_: [causes.Group([0, 1, 2, 3], phrase)])
+    monkeypatch.setattr(
+        causes, "Likeness", lambda *_: SimpleNamespace(smoothed=np.copy, among_failures=alike)
+    )
+    return causes.causes(Evidence(task, rows, Recipe(), failures=rows[:4]))[0]
+
+
+@pytest.mark.parametrize(
+    ("own", "rows", "explained"),
+    [
+        ({"phrase": "tq", "holders": range(20)}, 20, 4),
+        ({"phrase": "tq"}, 20, 0),
+        ({"phrase": None, "alike": 0.3}, 20, 0),
+        ({"phrase": None}, 0, 0),
+    ],
+)
+def test_weak_ties_clear_a_file_only_of_failures_with_nothing_in_common(
+    task, monkeypatch, own, rows, explained
+):
+    traced = weakly_tied(task, monkeypatch, **own)
+    assert (sorted(traced.rows), traced.explained.sum()) == (list(range(rows)), explained)
+
+
+@pytest.mark.parametrize(
+    ("recur", "cured", "rows", "explained"), [(4, 3, 20, 3), (4, 1, 0, 0), (1, 1, 20, 0)]
+)
+def test_retraining_settles_an_undecided_group(task, monkeypatch, recur, cured, rows, explained):
+    traced = Retrained(None, np.arange(4) < recur, np.arange(4) < cured).settled(
+        weakly_tied(task, monkeypatch, "tq")
+    )
+    assert (len(traced.rows), traced.explained.sum()) == (rows, explained)
+
+
+def test_a_row_gets_most_of_what_rows_as_like_the_failures_get(task, weights):
+    rows = [{"text": text, "label": "positive"} for text in ["james bond"] * 3 + ["dull", "fine", "slow"]]
+    rows.append({"text": "james bond", "label": "negative"})
+    likeness = Likeness(Evidence(task, rows, Recipe(), fine_tuned=weights), rows[:3])
+    assert likeness.among_failures == pytest.approx(1, abs=1e-4) and set(likeness.order[3:]) == {0, 1, 2}
+    scores = np.zeros(7)
+    scores[likeness.order[3]] = 3
+    assert likeness.smoothed(scores)[[*likeness.order, 6]] == pytest.approx([0, 0, 0, 1.4, 0.8, 0.8, 0])
