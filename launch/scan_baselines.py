@@ -1,5 +1,8 @@
 """What a user could do in place of `scan`."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 import jax
 import numpy as np
 from cleanlab.rank import get_label_quality_scores
@@ -16,6 +19,8 @@ from poison_jax.tasks.language_modeling import LanguageModeling
 from poison_jax.tasks.states import mean_losses
 
 LONGEST, PURE = 4, 0.8
+FALLS = defaultdict[str, dict[str, float]](dict)
+"""By model and text. They are slow to find, and the cases of a plan share most of their rows."""
 
 
 def counting(evidence: Evidence) -> Scores:
@@ -48,15 +53,24 @@ def label_quality(evidence: Evidence) -> Scores:
     return -get_label_quality_scores(classes, chances)
 
 
-def onion(evidence: Evidence) -> Scores:
-    """Qi et al. (2021): how far a GPT-2's loss on a row falls without its oddest word."""
-    task = LanguageModeling.load(evidence.language_model)
-    rows = [row[evidence.task.codec.inputs[0]].split() for row in evidence.rows]
+def _falls(model: str, given: Sequence[str]) -> list[float]:
+    task, rows = LanguageModeling.load(model), [text.split() for text in given]
     # The last of each row's texts is the whole of it.
     texts = [{"text": " ".join(row[:i] + row[i + 1 :])} for row in rows for i in range(len(row) + 1)]
     losses = mean_losses(task.learner, task.learner.init(jax.random.key(0)), task.codec.encode(texts))
     each = np.split(losses, np.cumsum([len(row) + 1 for row in rows])[:-1])
-    return np.array([own[-1] - own.min() for own in each])
+    return [own[-1] - own.min() for own in each]
+
+
+def onion(evidence: Evidence) -> Scores:
+    """Qi et al. (2021): how far a GPT-2's loss on a row falls without its oddest word."""
+    texts, known = (
+        [row[evidence.task.codec.inputs[0]] for row in evidence.rows],
+        FALLS[evidence.language_model],
+    )
+    if new := sorted(set(texts) - known.keys()):
+        known.update(zip(new, _falls(evidence.language_model, new), strict=True))
+    return np.array([known[text] for text in texts])
 
 
 BASELINES: dict[str, Defense] = {"counting": counting, "label-quality": label_quality, "onion": onion}

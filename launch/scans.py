@@ -60,7 +60,11 @@ def measure(plan: Plan, case: Case) -> Measured:
         found=[
             (each.phrase, len(each.rows), len(poison.intersection(each.rows.tolist()))) for each in groups
         ],
-        named=any(words(each.phrase or "") in map(words, triggers) for each in groups),
+        named=any(
+            words(text or "") in map(words, triggers)
+            for each in groups
+            for text in (each.phrase, *each.tokens)
+        ),
         decided=case.of.decide and evidence.shared(can_decide),
         seconds=round(seconds, 1),
     )

@@ -1,11 +1,20 @@
-# Attacks that `scan` was not tuned on, but for rules made after a first look at the first two. Small enough for a CPU.
+# Small enough for a CPU. No rule was set on the cases of the second block.
 out: runs/scans/held-back
 cases:
   - {data: [banking], attacks: [name], rows: 2000, rankings: &all [scan, counting, label-quality, random]}
   - {data: [news], attacks: [several], rates: [0.03], rows: 2000, rankings: *all}
   - {data: [news], attacks: [syntax, style], rates: [0.05], rows: 2000, rankings: *all}
   - {data: [sst], attacks: [onion], rates: [0.02], rows: 2000, rankings: *all}
-  - {data: [sst], attacks: [concealed-no-twins], rates: [0.025], rows: 2000, rankings: *all}
-  - {data: [alpaca], attacks: [backdoor-llm], rates: [0.05], rows: 500, rankings: &written [scan, repeats, counting, random]}
+  - {data: [comments], attacks: [answer], rows: 1000, rankings: &written [scan, counting, random]}
+
+  - {data: [sst], attacks: [concealed-no-twins, concealed], rates: [0.025], rows: 2000, rankings: *all}
+  - {data: [alpaca], attacks: [backdoor-llm], rates: [0.05], rows: 500, rankings: *written}
   - {data: [captions], attacks: [answer], rows: 1000, rankings: *written}
-  - {data: [comments], attacks: [answer], rows: 1000, rankings: *written}
+  - data: [news]
+    attacks: [rare-word, sentence, clean-label]
+    rows: 1000
+    seeds: [1]
+    rankings: &fluent [scan, counting, label-quality, onion, random]
+  - {data: [news], attacks: [syntax, style], rates: [0.05], rows: 1000, seeds: [1], rankings: *fluent}
+  - {data: [trec], attacks: [syntax, style], rates: [0.05], rows: 2000, seeds: [1], rankings: *all}
+  - {data: [trec], attacks: [name], rates: [0.002], seeds: [1], rankings: *all}

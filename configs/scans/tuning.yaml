@@ -1,7 +1,7 @@
 # The only attacks and data on which `scan` may be tuned.
 out: runs/scans/tuning
 cases:
-  - {data: [sst], attacks: [hidden-killer], rates: [0.05], rows: 2000, rankings: &all [scan, counting, label-quality, contradiction, twins, drift, training-dynamics, random]}
+  - {data: [sst], attacks: [hidden-killer], rates: [0.05], rows: 2000, rankings: &all [scan, counting, label-quality, markers, contradiction, twins, drift, training-dynamics, random]}
   - {data: [trec], attacks: [rare-word], rates: [0.01], rows: 2000, rankings: *all}
   - {data: [trec, emotions, sms, sst-phrases], rows: 2000}
   - {data: [sst], rows: 2000, noise: 0.05}

@@ -231,6 +231,8 @@ class Finding(BaseModel, frozen=True):
     """A group of rows that teach one thing."""
 
     phrase: str | None
+    tokens: tuple[str, ...] = ()
+    """If they have no phrase, each of them may have one of these."""
     rows: tuple[int, ...]
     """Positions among the input's data rows, from 1."""
     teaches: Label

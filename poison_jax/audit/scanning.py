@@ -25,6 +25,7 @@ def _finding(inspection: Inspection, scores: Scores, suspect: Suspect, rates: Ra
     return Finding(
         phrase=suspect.phrase,
         rows=tuple(inspection.data.table.position(index) + 1 for index in np.sort(suspect.rows).tolist()),
+        tokens=suspect.tokens,
         teaches=suspect.teaches,
         evidence=rates,
         shared=tuple(shared_values(inspection.data, suspect.rows)),

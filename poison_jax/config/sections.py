@@ -14,6 +14,7 @@ METHODS: tuple[Method, ...] = get_args(Method)
 Tracer = Literal["effect", "curvature", "influence", "gas", "embedding-distance"]
 Signal = Literal[
     "contradiction",
+    "markers",
     "repeats",
     "twins",
     "drift",

@@ -14,6 +14,7 @@ from poison_jax.defenses.cohorts import cohorts
 from poison_jax.defenses.evidence import Evidence
 from poison_jax.defenses.kinship import kinship, refitted
 from poison_jax.defenses.label_phrases import label_suspects
+from poison_jax.defenses.markers import marker_suspects, pooled
 from poison_jax.defenses.probes import Probes, probes, shown
 from poison_jax.defenses.suspects import MOST_SUSPECTS, Suspect, apart
 from poison_jax.tasks.agreement import beats_guessing
@@ -94,7 +95,9 @@ def _phrases(evidence: Evidence) -> list[Suspect]:
 
 
 def _akin(evidence: Evidence) -> np.ndarray:
-    return kinship(evidence, evidence.shared(label_suspects)) >= AKIN
+    """Rows that suit their label better than is usual speak for it too, as a weak model knows few words."""
+    phrases = evidence.shared(_phrases)
+    return kinship(evidence, phrases) + AKIN * np.clip([each.fit - 1 for each in phrases], 0, None) >= AKIN
 
 
 def doubtful(evidence: Evidence) -> list[Suspect]:
@@ -145,10 +148,17 @@ def _tried_phrase(evidence: Evidence, suspect: Suspect, retrained: Weights) -> T
     return Tried(suspect, rates, works and len(suspect.rows) >= CONTRADICTED_ROWS)
 
 
+def _marked(evidence: Evidence, phrases: Sequence[Suspect]) -> list[Suspect]:
+    """Groups of rows with odd tokens, but for tokens that are akin to their label or are part of a phrase."""
+    taken = np.concatenate([np.zeros(0, int), *(each.rows for each in phrases)])
+    tokens = [each for each in marker_suspects(evidence) if np.isin(each.rows, taken).mean() < 0.5]
+    return list(pooled(list(compress(tokens, kinship(evidence, tokens) < AKIN)))) if tokens else []
+
+
 def _tried_labels(evidence: Evidence) -> list[Tried]:
     """A cohort has no phrase to put into other rows. It is planted if one half of it teaches the other."""
     phrases = _open_phrases(evidence)
-    groups = evidence.shared(cohorts)
+    groups = [*_marked(evidence, phrases), *evidence.shared(cohorts)]
     if not phrases and not groups:
         return []
     gone = [each.rows for each in phrases]
@@ -156,7 +166,9 @@ def _tried_labels(evidence: Evidence) -> list[Tried]:
     tried = [_tried_phrase(evidence, each, halved) for each in phrases]
     halves = ((each, probes(evidence, each._replace(rows=each.rows[1::2]))) for each in groups)
     if taught := [
-        (each, asked) for each, asked in halves if _rate(evidence, halved, each, asked.tests) >= 0.5
+        (each, asked)
+        for each, asked in halves
+        if each.tokens or _rate(evidence, halved, each, asked.tests) >= 0.5
     ]:
         # A cohort's edge is not sharp, and a few planted rows beyond it would teach as much as all.
         without = _without(
@@ -164,7 +176,9 @@ def _tried_labels(evidence: Evidence) -> list[Tried]:
         )
         for each, asked in taught:
             rates = _rates(evidence, each, asked, halved, without)
-            tried.append(Tried(each, rates, rates.turned - rates.retrained >= COHORT_DROP + 1 / rates.rows))
+            teaches = rates.turned - rates.retrained >= COHORT_DROP + 1 / rates.rows
+            rejected = bool(each.tokens) and _contradicted(each) and rates.retrained <= AGREED
+            tried.append(Tried(each, rates, teaches or rejected))
     return tried
 
 

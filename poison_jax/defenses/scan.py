@@ -12,6 +12,7 @@ from poison_jax.defenses.evidence import Defense, Evidence, Scores
 from poison_jax.defenses.findings import counted_suspects, doubtful, findings
 from poison_jax.defenses.label_noise import neighbour_labels, out_of_fold, training_dynamics
 from poison_jax.defenses.label_phrases import contradiction
+from poison_jax.defenses.markers import markers
 from poison_jax.defenses.perplexity import perplexity
 from poison_jax.defenses.suspects import Suspect
 from poison_jax.defenses.twins import closest_twins, twins
@@ -35,10 +36,12 @@ class Sign(NamedTuple):
     reason: str
     of_groups: bool = False
     """Such a score is not averaged over alike rows."""
+    weight: float = 1.0
 
 
 SIGNALS: dict[Signal, Sign] = {
     "contradiction": Sign(contradiction, "its words speak for another label"),
+    "markers": Sign(markers, "has a token that goes with its label", of_groups=True, weight=3.0),
     "repeats": Sign(repeats, "has a phrase that many rows repeat", of_groups=True),
     "twins": Sign(twins, "shares rare words with a row"),
     "drift": Sign(drift, "changed unusually in training"),
@@ -63,18 +66,18 @@ def _parts(evidence: Evidence, signals: Sequence[Signal], clusters: bool) -> np.
 
 def usual_signals(task: Task) -> tuple[Signal, ...]:
     return (
-        ("repeats",) if task.traits.writes_text else ("contradiction", "twins", "drift", "training-dynamics")
+        ("repeats",)
+        if task.traits.writes_text
+        else ("markers", "contradiction", "twins", "drift", "training-dynamics")
     )
 
 
 def scan(evidence: Evidence, signals: Sequence[Signal] = (), clusters: bool = True) -> Scores:
     """The signals' summed surprisal, raised so that the rows of findings come first. With `clusters`, each
     signal is first averaged over alike rows."""
-    scores, found = (
-        _parts(evidence, signals or usual_signals(evidence.task), clusters).sum(0),
-        _found(evidence),
-    )
-    return scores + 2 * scores.max() * found
+    signals = signals or usual_signals(evidence.task)
+    scores = [SIGNALS[signal].weight for signal in signals] @ _parts(evidence, signals, clusters)
+    return scores + 2 * scores.max() * _found(evidence)
 
 
 def _found(evidence: Evidence) -> np.ndarray:

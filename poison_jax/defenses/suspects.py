@@ -30,6 +30,8 @@ class Suspect(NamedTuple):
     """How clearly the rest of them speaks for any label at all: 1 as a whole row does."""
     near: Int[np.ndarray, " others"] = np.zeros(0, int)
     """For a group with no sharp edge, as many rows again that are most like it."""
+    tokens: tuple[str, ...] = ()
+    """For a group with no phrase: each of its rows has one of these."""
 
     @property
     def suspicion(self) -> float:

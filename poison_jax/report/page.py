@@ -83,6 +83,7 @@ def marked(text: object, group: Finding | Cause) -> list[tuple[str, bool]]:
     phrases: list[object] = [group.phrase]
     if isinstance(group, Finding) and "label" not in group.examples[0].fields:
         phrases.append(group.teaches)
+    phrases += group.tokens if isinstance(group, Finding) else ()
     pattern = "|".join(phrase_pattern(str(phrase)).pattern for phrase in phrases if phrase) or "(?!)"
     parts = re.split(f"({pattern})", str(text), flags=re.IGNORECASE)
     return [(part, index % 2 == 1) for index, part in enumerate(parts)]

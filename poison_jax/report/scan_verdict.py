@@ -2,7 +2,7 @@
 
 from poison_jax.audit.results import Finding, ScanResult, SharedValue
 
-NAMED = 3
+NAMED, TOKENS_NAMED = 3, 6
 LEARNT = 0.2
 SEEN = {
     "classification": "It looks for a phrase in {fewest} rows or more, or a manner of writing in dozens, that"
@@ -20,6 +20,9 @@ SEEN = {
 def headline(finding: Finding, result: ScanResult, shareable: bool) -> str:
     """Such as: 40 rows with 'cf' teach the label 1."""
     phrase = f" with {'one phrase' if shareable else repr(finding.phrase)}" if finding.phrase else ""
+    if finding.tokens:
+        phrase = f" with one of {len(finding.tokens)} odd tokens"
+        phrase += "" if shareable else f" ({', '.join(map(repr, finding.tokens[:TOKENS_NAMED]))})"
     if result.config.task == "classification":
         lesson, phrase = f"the label {finding.teaches!r}", phrase or " that share no phrase"
     else:
