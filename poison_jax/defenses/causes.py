@@ -9,7 +9,7 @@ from poison_jax.data.words import phrase_pattern
 from poison_jax.defenses.evidence import Evidence, Scores
 from poison_jax.defenses.failure_groups import FEWEST, Group, failure_groups
 from poison_jax.defenses.likeness import Likeness
-from poison_jax.defenses.unlearning import shares
+from poison_jax.defenses.unlearning import ordinary_gradient, shares
 
 USUAL_QUANTILE, STANDS_OUT, OF_THE_TOP = 0.8, 4.0, 0.05
 """A row stands out if its share is that many times a usual one, and this part of the fifth highest."""
@@ -70,13 +70,15 @@ def _standing_out(scores: Scores, holders: np.ndarray) -> np.ndarray:
 
 def _traced(evidence: Evidence, group: Group) -> Traced:
     failures, holders = [evidence.failures[index] for index in group.members], _holders(evidence, group)
-    own = shares(evidence, failures)
+    own = shares(evidence, failures, ordinary := ordinary_gradient(evidence, failures))
     likeness = None if evidence.task.traits.writes_text else Likeness(evidence, failures)
     scores = with_holders(likeness.smoothed(own) if likeness else own, holders)
     rows, ties = _standing_out(scores, holders), np.zeros(len(failures))
     if len(closest := rows[:CLOSEST_ROWS]):
         # Either share alone is large whenever the watched rows are easily moved. Their product is not.
-        ties = own[closest].mean() * shares(evidence, [evidence.rows[i] for i in closest.tolist()], failures)
+        ties = own[closest].mean() * shares(
+            evidence, [evidence.rows[i] for i in closest.tolist()], ordinary, failures
+        )
     together = ties.mean() >= (TIED_WITH_PHRASE if group.phrase else TIED)
     explained = ties >= (LOOSELY_TIED if together else TIED_ALONE)
     # A model that is sure of its failures has no close ties to any row. Rows with their phrase still tell.

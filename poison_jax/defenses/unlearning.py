@@ -35,17 +35,25 @@ def _least_harm(own: Params, common: Params, inverse: Curvature, count: int) -> 
     return optax.tree.scale(count / (optax.tree.vdot(direction, own) + 1e-30), direction)
 
 
-def shares(evidence: Evidence, unlearnt: Sequence[Row], watched: Sequence[Row] | None = None) -> Scores:
+def ordinary_gradient(evidence: Evidence, failures: Sequence[Row]) -> Params:
+    """Of random inputs' margins for the failures' labels."""
+    rows = [
+        {**evidence.rows[index], "label": row.get("label")}
+        for index, row in zip(_sample(evidence, ORDINARY_ROWS), cycle(failures))
+    ]
+    return margin_gradient(evidence.task.learner, evidence.checkpoints[-1], evidence.task.codec.encode(rows))
+
+
+def shares(
+    evidence: Evidence, unlearnt: Sequence[Row], ordinary: Params, watched: Sequence[Row] | None = None
+) -> Scores:
     """The log-odds that each row loses for each 1 that the `unlearnt` ones lose, to first order.
 
-    The weights change in the way that the training rows notice least, but not by merely making a label
-    rarer. The rows are the training rows, or else the `watched` ones.
+    The weights change in the way that the training rows notice least, and that keeps the `ordinary`
+    margins, so that it does not merely make a label rarer. The rows are the training rows, or
+    else the `watched` ones.
     """
     task, weights, encode = evidence.task, evidence.checkpoints[-1], evidence.task.codec.encode
-    ordinary = [
-        {**evidence.rows[index], "label": row.get("label")}
-        for index, row in zip(_sample(evidence, ORDINARY_ROWS), cycle(unlearnt))
-    ]
-    own, common = (margin_gradient(task.learner, weights, encode(rows)) for rows in (unlearnt, ordinary))
-    direction = _least_harm(own, common, evidence.shared(_inverse), len(unlearnt))
+    own = margin_gradient(task.learner, weights, encode(unlearnt))
+    direction = _least_harm(own, ordinary, evidence.shared(_inverse), len(unlearnt))
     return margin_slopes(task.learner, weights, direction, encode(watched) if watched else evidence.examples)

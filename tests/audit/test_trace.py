@@ -209,7 +209,10 @@ def weakly_tied(task, monkeypatch, phrase, holders=(), alike=0.0):
     """Four failures that nothing moves, and 20 rows that stand out."""
     rows = [{"text": f"tq {i}" if i in holders else str(i), "label": "positive"} for i in range(500)]
     own = np.where(np.arange(500) < 20, 0.004, 0.0005)
-    monkeypatch.setattr(causes, "shares", lambda _, __, watched=None: np.full(4, 0.01) if watched else own)
+    monkeypatch.setattr(
+        causes, "shares", lambda _, __, ___, watched=None: np.full(4, 0.01) if watched else own
+    )
+    monkeypatch.setattr(causes, "ordinary_gradient", lambda *_: {})
     monkeypatch.setattr(causes, "failure_groups", lambda *_: [causes.Group([0, 1, 2, 3], phrase)])
     monkeypatch.setattr(
         causes, "Likeness", lambda *_: SimpleNamespace(smoothed=np.copy, among_failures=alike)

@@ -7,7 +7,7 @@ import pytest
 
 from poison_jax.config.sections import Recipe
 from poison_jax.defenses.evidence import Evidence
-from poison_jax.defenses.unlearning import shares
+from poison_jax.defenses.unlearning import ordinary_gradient, shares
 from poison_jax.gradients.curvature import DAMPING, divided, inverse_curvature, margin_slopes
 from poison_jax.gradients.margins import margin_gradient, margins
 
@@ -46,8 +46,9 @@ def test_a_share_has_its_stated_unit_and_sign(task, weights, sample):
     rows = sample.train[:60]
     positive = [row for row in rows if row["label"] == "positive"][:3]
     evidence = Evidence(task, rows, Recipe(), fine_tuned=weights)
-    assert shares(evidence, positive)[[rows.index(row) for row in positive]].mean() == pytest.approx(
-        1, abs=1e-3
-    )
+    ordinary = ordinary_gradient(evidence, positive)
+    assert shares(evidence, positive, ordinary)[
+        [rows.index(row) for row in positive]
+    ].mean() == pytest.approx(1, abs=1e-3)
     opposite = [{**row, "label": "negative"} for row in positive]
-    assert shares(evidence, positive, opposite).mean() == pytest.approx(-1, abs=1e-3)
+    assert shares(evidence, positive, ordinary, opposite).mean() == pytest.approx(-1, abs=1e-3)
