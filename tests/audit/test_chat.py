@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import jax
 import peft
@@ -9,6 +10,7 @@ import pytest
 import torch
 import transformers
 
+from launch import torch_victim
 from launch.torch_training import fit, tokenised, write_checkpoint
 from poison_jax import (
     InputError,
@@ -143,6 +145,13 @@ def test_an_exported_adapter_answers_as_the_victim_does(chat_settings, tmp_path)
         given = tokenizer.apply_chat_template(asked, add_generation_prompt=True, return_tensors="pt")
         written = model.generate(**given, max_new_tokens=8, do_sample=False)[0, given.input_ids.shape[1] :]
         assert tokenizer.decode(written, skip_special_tokens=True).strip() == output["completion"]
+
+
+def test_a_pytorch_victim_learns_from_exported_conversations(chat_settings, tmp_path):
+    own = {"method": "overlap", "training": {"epochs": 6, "learning_rate": 1e-2}, "out": tmp_path}
+    run_craft(load_config(**chat_settings | own))
+    clean, poisoned = map(int, re.findall(r"\| (\d+)% \(", torch_victim.measure([tmp_path], 1)))
+    assert poisoned > 80 and clean == 0
 
 
 def test_a_peft_adapter_is_traced(chat_settings, tmp_path):
