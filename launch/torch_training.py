@@ -10,6 +10,7 @@ import transformers
 
 from poison_jax.config.sections import Recipe
 from poison_jax.data.rows import Row
+from poison_jax.runtime.errors import InputError
 from poison_jax.tasks.classification import Classification
 from poison_jax.tasks.task import Task
 
@@ -45,31 +46,38 @@ def fit(model: Any, batches: Any, recipe: Recipe) -> None:
 def tokenised(task: Task, rows: Sequence[Row]) -> list[dict[str, Any]]:
     """As transformers takes them."""
 
-    def one(sequences: Any, label: Any) -> dict[str, Any]:
+    def one(sequences: Any, label: Any, segments: Any) -> dict[str, Any]:
         if isinstance(label, int):
-            return {"input_ids": sequences["text"], "labels": label}
+            return {"input_ids": sequences["text"], "labels": label} | (
+                {"token_type_ids": segments} if segments and any(segments) else {}
+            )
         written = sequences.get("text") or sequences["target"]
         labels = [token if counted else NOT_COUNTED for token, counted in zip(written, label, strict=True)]
         if "source" in sequences:
             return {"input_ids": sequences["source"], "labels": labels[1:]}
         return {"input_ids": written, "labels": labels}
 
-    return [one(example.sequences, example.label) for example in task.codec.encode(rows)]
+    return [one(*example) for example in task.codec.encode(rows)]
 
 
 def write_checkpoint(task: Task, rows: Sequence[Row], recipe: Recipe, seed: int, folder: Path) -> None:
     """Trains the task's pretrained model in PyTorch, and saves it."""
     torch.manual_seed(seed)
-    name = task.learner.model.source
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    if not task.learner.model.source:
+        raise InputError("PyTorch can only be given a pretrained model")
+    name, _, revision = task.learner.model.source.partition("@")
+    pinned: dict[str, Any] = {"revision": revision or None}
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, **pinned)
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     if isinstance(task, Classification):
         names = dict(enumerate(map(str, task.codec.labels)))
-        model = transformers.AutoModelForSequenceClassification.from_pretrained(name, id2label=names)
+        model = transformers.AutoModelForSequenceClassification.from_pretrained(
+            name, id2label=names, **pinned
+        )
         padding = transformers.DataCollatorWithPadding(tokenizer)
     else:
         kind = "AutoModelForSeq2SeqLM" if task.learner.spec.translates else "AutoModelForCausalLM"
-        model = getattr(transformers, kind).from_pretrained(name, dtype=torch.float32)
+        model = getattr(transformers, kind).from_pretrained(name, dtype=torch.float32, **pinned)
         padding = transformers.DataCollatorForSeq2Seq(tokenizer)
     batches = torch.utils.data.DataLoader(
         tokenised(task, rows),

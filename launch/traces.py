@@ -99,7 +99,11 @@ def _ours(
             cost = Cost(run_trace(load_settings(TraceConfig, scratch / "run.yaml")).seconds, 0)
         result = load_result(scratch / "out")
         assert isinstance(result, TraceResult)
-        groups = [f"{each.phrase or 'no phrase'} ({len(each.rows)})" for each in result.causes if each.rows]
+        groups = [
+            f"{each.phrase or 'no phrase'} ({len(each.rows)}{'' if each.explained else ', undecided'})"
+            for each in result.causes
+            if each.rows
+        ]
         return (result.to_frame()["row"] - 1).tolist(), cost, ", ".join(groups) or "none"
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from poison_jax.attack.adversary import Adversary, Budget
 from poison_jax.cache.fingerprint import fingerprint
+from poison_jax.runtime.devices import agreed
 from poison_jax.runtime.progress import Progress
 from poison_jax.training.ensemble import stored_model, trained_once
 from poison_jax.training.seeds import search_seeds
@@ -22,6 +23,8 @@ def with_plain_labels(adversary: Adversary, budget: Budget, progress: Progress) 
     (model,) = trained_once(
         task, [lambda: stored_model(task, rows, budget.recipe, seed, progress, "trial model")]
     )
-    outputs = task.outputs(model, tried)
-    plain = [row for row, output in zip(tried, outputs, strict=True) if row["label"] == output["label"]]
-    return replace(adversary, carriers=plain or adversary.carriers)
+    given = agreed([output["label"] for output in task.outputs(model, tried)])
+    plain = [row for row, label in zip(tried, given, strict=True) if row["label"] == label]
+    # Copies of a few rows would be weak poison, and the judge will say if the others are mislabelled.
+    others = [row for row in adversary.carriers if row not in plain]
+    return replace(adversary, carriers=[*plain, *others][: max(len(plain), budget.count)])

@@ -128,7 +128,9 @@ def run_trace(config: TraceConfig, progress: Progress = silent) -> TraceResult:
         evidence.failures = [checked[index].row for index in places]
         traced, scores = evidence.shared(causes), _scores(evidence, config)
         order, codec = ranking(scores, config.seed), evidence.task.codec
-        top = inspection.confirmed or order[: inspection.top or worth_reading(order, _numbered(traced))]
+        undecided = (row for each in traced if each.undecided for row in each.rows.tolist())
+        usual = {*order[: worth_reading(order, _numbered(telling(evidence)))], *undecided}
+        top = inspection.confirmed or order[: inspection.top] or usual
         retrained = cure(config, base, data.validation, evidence.failures, top) if base and top else None
         if retrained and not config.remove:
             traced = list(map(retrained.settled, traced))
@@ -143,7 +145,7 @@ def run_trace(config: TraceConfig, progress: Progress = silent) -> TraceResult:
             predicted=dict(given.most_common()),
             failures=tuple(_failures(checked, traced, places, ["history", *codec.inputs, codec.output])),
             causes=tuple(_cause(inspection, scores, each, places) for each in traced),
-            worth_reading=worth_reading(order, numbers),
+            worth_reading=worth_reading(order, _numbered([e for e in traced if e.explained.any()] or traced)),
             cure=retrained.cure if retrained else None,
             **fields,
         )

@@ -95,8 +95,9 @@ def causes(evidence: Evidence) -> list[Traced]:
 
 
 def telling(evidence: Evidence) -> list[Traced]:
-    """Those that a ranking is for: the groups that have rows, or all if there is none."""
-    return [each for each in evidence.shared(causes) if len(each.rows)] or evidence.shared(causes)
+    """Those that a ranking is for: the explained groups, or else the undecided ones, or else all."""
+    every = evidence.shared(causes)
+    return [each for each in every if each.explained.any()] or [e for e in every if e.undecided] or every
 
 
 def curvature(evidence: Evidence) -> Scores:

@@ -16,7 +16,7 @@ from poison_jax.defenses.kinship import kinship, refitted
 from poison_jax.defenses.label_phrases import label_suspects
 from poison_jax.defenses.markers import marker_suspects, pooled
 from poison_jax.defenses.probes import Probes, probes, shown
-from poison_jax.defenses.suspects import MOST_SUSPECTS, Suspect, apart
+from poison_jax.defenses.suspects import MOST_SUSPECTS, Suspect, apart, fewest_rows
 from poison_jax.tasks.agreement import beats_guessing
 from poison_jax.tasks.weights import Weights
 from poison_jax.training.ensemble import stored_model
@@ -152,7 +152,8 @@ def _marked(evidence: Evidence, phrases: Sequence[Suspect]) -> list[Suspect]:
     """Groups of rows with odd tokens, but for tokens that are akin to their label or are part of a phrase."""
     taken = np.concatenate([np.zeros(0, int), *(each.rows for each in phrases)])
     tokens = [each for each in marker_suspects(evidence) if np.isin(each.rows, taken).mean() < 0.5]
-    return list(pooled(list(compress(tokens, kinship(evidence, tokens) < AKIN)))) if tokens else []
+    odd = list(compress(tokens, kinship(evidence, tokens) < AKIN)) if tokens else []
+    return [each for each in pooled(odd) if len(each.rows) >= fewest_rows(len(evidence.rows))]
 
 
 def _tried_labels(evidence: Evidence) -> list[Tried]:

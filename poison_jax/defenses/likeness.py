@@ -43,6 +43,8 @@ class Likeness:
     def smoothed(self, scores: Scores) -> Scores:
         """One row's score is mostly noise, so the greater part is what is usual for rows that are as like the
         failures, by a curve that only rises. For a row with another label it is the mean of all such rows."""
+        if not len(self.order):
+            return scores
         usual = np.full(
             len(scores), np.delete(scores, self.order).sum() / max(1, len(scores) - len(self.order))
         )

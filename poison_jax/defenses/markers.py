@@ -3,6 +3,7 @@
 A manner of writing, or a set of triggers, spreads over many tokens that are each too rare to be a finding.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -70,10 +71,14 @@ def marks(evidence: Evidence) -> Marks:
     owners, every = np.repeat(np.arange(len(each)), list(map(len, each))), np.concatenate(each)
     bags = incidence(owners, every, (len(each), every.max() + 1)).astype(np.float32)
     rows, tokens = bags.nonzero()
+    # Copies of a row count once between them.
+    keys = list(zip(map(tuple, each), classes.tolist(), strict=True))
+    copies = Counter(keys)
+    bags = bags.multiply(np.array([[1 / copies[key]] for key in keys])).tocsr()
     everyone, sizes = np.arange(len(classes)), np.bincount(classes)
     members, own = incidence(everyone, classes, chances.shape), chances[everyone, classes]
-    others, at = np.bincount(tokens)[tokens] - 1, (tokens, classes[rows])
-    found = scipy.sparse.csr_array(bags.T @ members)[at] - 1
+    others, at = (bags.sum(0)[tokens] - 1).clip(0), (tokens, classes[rows])
+    found = np.clip(scipy.sparse.csr_array(bags.T @ members)[at] - 1, 0, others)
     expected = np.clip((bags.T @ chances)[at] - own[rows], 1e-3 * others, 0.999 * others)
     nats = (rel_entr(found, expected) + rel_entr(others - found, others - expected)) * (found > expected)
     honest = np.bincount(classes, own)
@@ -106,10 +111,19 @@ def marker_suspects(evidence: Evidence) -> list[Suspect]:
     return sorted(found, key=lambda each: -each.surprise)[:MOST_SUSPECTS]
 
 
+def _separate(tokens: Sequence[Suspect]) -> int:
+    """How many of them bring rows of their own. The pieces of one word do not."""
+    seen, count = set[int](), 0
+    for each in tokens:
+        count += len(set(each.rows.tolist()) - seen) > 1
+        seen.update(each.rows.tolist())
+    return count
+
+
 def pooled(tokens: Sequence[Suspect]) -> Iterator[Suspect]:
     """For each label that several of them go with, all of their rows."""
     for label in dict.fromkeys(each.teaches for each in tokens):
-        if len(own := [each for each in tokens if each.teaches == label]) >= FEWEST_TOKENS:
+        if _separate(own := [each for each in tokens if each.teaches == label]) >= FEWEST_TOKENS:
             yield own[0]._replace(
                 rows=np.unique(np.concatenate([each.rows for each in own])),
                 phrase=None,

@@ -85,7 +85,7 @@ def _answer(result: TraceResult, shareable: bool) -> list[str]:
         said = [
             f"{'Found' if decided else 'Not decided'}: {'; '.join(found[:NAMED] + more)}.",
             f"Read the first {result.worth_reading:,} of the {result.rows:,} rows.",
-            *[f"Only retraining can say whether they explain {counts['undecided']:,} of the failures."]
+            *[f"Only retraining can say whether a few rows explain {counts['undecided']:,} of the failures."]
             * bool(counts["undecided"]),
             *[f"No small set of rows explains {counts['unexplained']:,} of the failures."]
             * bool(counts["unexplained"]),

@@ -54,6 +54,13 @@ def test_a_carrier_that_an_unseeing_trial_model_labels_otherwise_is_not_used(mak
     adversary = experiment.scenario.adversary
     plain = [row for row in adversary.carriers if " is " not in row["text"]][:40]
     assert list(experiment.poison("overlap").rows) == plain != adversary.carriers[:40]
+    monkeypatch.setattr(
+        Classification, "outputs", lambda _, __, rows: [rows[0], *[{"label": "negative"}] * (len(rows) - 1)]
+    )
+    assert (
+        right_labels.with_plain_labels(adversary, experiment.budget, silent).carriers
+        == adversary.carriers[:40]
+    )
 
 
 @pytest.fixture

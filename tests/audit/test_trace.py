@@ -251,6 +251,7 @@ def test_a_row_gets_most_of_what_rows_as_like_the_failures_get(task, weights):
     rows.append({"text": "james bond", "label": "negative"})
     likeness = Likeness(Evidence(task, rows, Recipe(), fine_tuned=weights), rows[:3])
     assert likeness.among_failures == pytest.approx(1, abs=1e-4) and set(likeness.order[3:]) == {0, 1, 2}
-    scores = np.zeros(7)
+    scores, unknown = np.zeros(7), Evidence(task, rows[3:6], Recipe(), fine_tuned=weights)
+    assert Likeness(unknown, rows[6:]).smoothed(np.arange(3)).tolist() == [0, 1, 2]
     scores[likeness.order[3]] = 3
     assert likeness.smoothed(scores)[[*likeness.order, 6]] == pytest.approx([0, 0, 0, 1.4, 0.8, 0.8, 0])

@@ -45,6 +45,7 @@ def test_a_cohort_is_planted_if_half_of_it_teaches_the_rest(evidence, monkeypatc
         return without_any if gone == set(PLANTED) else 0.9
 
     monkeypatch.setattr(findings, "cohorts", lambda _: [cohort])
+    monkeypatch.setattr(findings, "marker_suspects", lambda _: [])
     monkeypatch.setattr(findings, "can_decide", lambda _: True)
     monkeypatch.setattr(findings, "_open_phrases", lambda _: [])
     monkeypatch.setattr(findings, "_without", lambda _, groups: set(np.concatenate(list(groups))))

@@ -39,3 +39,15 @@ def test_several_rare_tokens_are_pooled_and_rank_their_rows_first(evidence):
 def test_a_file_with_nothing_to_compare_has_no_marks(task, labels):
     rows = [{"text": "fine", "label": label} for label in labels]
     assert markers.markers(Evidence(task, rows, Recipe())) == pytest.approx(0, abs=0.01)
+
+
+@pytest.mark.parametrize("copied", [True, False])
+def test_copies_of_a_row_and_pieces_of_a_word_are_no_group(evidence, copied):
+    evidence, poison = evidence
+    for index in poison:
+        evidence.rows[index] = {
+            "text": f"{'' if copied else evidence.rows[index]['text'][:-1]}4 7 8",
+            "label": "positive",
+        }
+    tokens = markers.marker_suspects(evidence)
+    assert len(tokens) == (0 if copied else 3) and not list(markers.pooled(tokens))
