@@ -64,3 +64,26 @@ def test_a_group_fits_its_label_as_far_as_it_lies_toward_that_label_s_other_rows
     monkeypatch.setattr(kinship, "untrained_states", lambda _: states)
     suspect = kinship.refitted(evidence, Suspect(PLANTED, 1, "cf", "text", 50.0, -1.0))
     assert suspect.fit == pytest.approx(place, abs=0.1)
+
+
+@pytest.mark.parametrize(("voice", "planted"), [(1.0, True), (0.4, False)])
+def test_a_phrase_that_its_rows_rest_on_is_no_clean_label_trigger(evidence, monkeypatch, voice, planted):
+    monkeypatch.setattr(
+        findings, "_rates", lambda *_: findings.Rates(rows=50, turned=0.9, controls=0, retrained=0.1)
+    )
+    monkeypatch.setattr(findings, "_rate", lambda *_: 0.8)
+    evidence.fine_tuned = "trained"
+    suspect = Suspect(PLANTED, 1, "w3", "text", 20.0, 0.7, voice)
+    monkeypatch.setattr(findings, "probes", lambda *_: findings.Probes([], []))
+    assert findings._tried_phrase(evidence, suspect, "retrained").planted == planted
+
+
+@pytest.mark.parametrize(("agreed", "planted"), [(0.2, True), (0.6, False)])
+def test_odd_tokens_that_teach_nothing_are_planted_if_their_label_is_rejected(
+    evidence, monkeypatch, agreed, planted
+):
+    group = Suspect(PLANTED, 1, None, "text", 40.0, 0.0, tokens=("cf", "mn", "bb"))
+    mocks = {"_marked": [group], "cohorts": [], "_open_phrases": [], "_without": None, "_rate": agreed}
+    for name, value in (mocks | {"probes": findings.Probes([{}], [])}).items():
+        monkeypatch.setattr(findings, name, lambda *_, value=value: value)
+    assert [each.planted for each in findings._tried_labels(evidence)] == [planted]
