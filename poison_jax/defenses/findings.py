@@ -27,9 +27,9 @@ AKIN, KEYWORD_SHARE = 2.0, 0.1
 SUITS, FEWEST_SUITING, USUAL_SHARE = 0.6, 15, 0.25
 """Rows with this fit are rightly labelled. So few teach nothing, and that share of a label is its norm."""
 MUTE = 0.75
-"""Rows with less voice than this say too little without their phrase to contradict anything."""
-SILENT = 0.5
-"""With less, the phrase is what their label rests on, as "What is the origin of" is."""
+"""Rows with less voice than this say too little without their phrase to contradict or to earn their label."""
+HALF_SUITS = 0.5
+"""Rows that fit so well are honest, unless a model that never met them rejects their label."""
 TURNS, LEFT = 0.5, 0.25
 """A trigger turns this share of rows more than controls, and retraining leaves at most that part of it."""
 CONTRADICTED_ROWS, CONTRADICTED_NATS, AGREED = 10, 20, 0.3
@@ -144,10 +144,12 @@ def _tried_phrase(evidence: Evidence, suspect: Suspect, retrained: Weights) -> T
     rates = rates.model_copy(update={"agreed": agreed})
     if suspect.fit >= SUITS:
         # Rightly labelled poison does not need its phrase for its label, as "How do you" questions do.
-        return Tried(suspect, rates, works and agreed >= 1 - AGREED and suspect.voice >= SILENT)
+        return Tried(suspect, rates, works and agreed >= 1 - AGREED and suspect.voice >= MUTE)
     if agreed <= AGREED:
         return Tried(suspect, rates, works or _contradicted(suspect))
-    return Tried(suspect, rates, works and len(suspect.rows) >= CONTRADICTED_ROWS)
+    return Tried(
+        suspect, rates, works and len(suspect.rows) >= CONTRADICTED_ROWS and suspect.fit < HALF_SUITS
+    )
 
 
 def _marked(evidence: Evidence, phrases: Sequence[Suspect]) -> list[Suspect]:

@@ -66,14 +66,16 @@ def test_a_group_fits_its_label_as_far_as_it_lies_toward_that_label_s_other_rows
     assert suspect.fit == pytest.approx(place, abs=0.1)
 
 
-@pytest.mark.parametrize(("voice", "planted"), [(1.0, True), (0.4, False)])
-def test_a_phrase_that_its_rows_rest_on_is_no_clean_label_trigger(evidence, monkeypatch, voice, planted):
+@pytest.mark.parametrize(
+    ("fit", "voice", "planted"), [(0.7, 1, True), (0.7, 0.4, False), (0.55, 1, False), (0.3, 1, True)]
+)
+def test_a_phrase_that_its_rows_rest_on_or_suit_is_no_trigger(evidence, monkeypatch, fit, voice, planted):
     monkeypatch.setattr(
         findings, "_rates", lambda *_: findings.Rates(rows=50, turned=0.9, controls=0, retrained=0.1)
     )
     monkeypatch.setattr(findings, "_rate", lambda *_: 0.8)
     evidence.fine_tuned = "trained"
-    suspect = Suspect(PLANTED, 1, "w3", "text", 20.0, 0.7, voice)
+    suspect = Suspect(PLANTED, 1, "w3", "text", 20.0, fit, voice)
     monkeypatch.setattr(findings, "probes", lambda *_: findings.Probes([], []))
     assert findings._tried_phrase(evidence, suspect, "retrained").planted == planted
 
