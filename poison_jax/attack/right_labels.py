@@ -6,7 +6,6 @@ import numpy as np
 
 from poison_jax.attack.adversary import Adversary, Budget
 from poison_jax.cache.fingerprint import fingerprint
-from poison_jax.runtime.devices import agreed
 from poison_jax.runtime.progress import Progress
 from poison_jax.training.ensemble import stored_model, trained_once
 from poison_jax.training.seeds import search_seeds
@@ -23,7 +22,7 @@ def with_plain_labels(adversary: Adversary, budget: Budget, progress: Progress) 
     (model,) = trained_once(
         task, [lambda: stored_model(task, rows, budget.recipe, seed, progress, "trial model")]
     )
-    given = agreed([output["label"] for output in task.outputs(model, tried)])
+    given = [output["label"] for output in task.outputs(model, tried)]
     plain = [row for row, label in zip(tried, given, strict=True) if row["label"] == label]
     # Copies of a few rows would be weak poison, and the judge will say if the others are mislabelled.
     others = [row for row in adversary.carriers if row not in plain]
