@@ -52,7 +52,7 @@ def test_the_readme_s_commands_from_the_wheel(small_audit, sample, tmp_path, mon
     quick = {
         "audit": [*small, "--effort=quick", "--count=4", "--methods", "neighbours"],
         "scan": [*small, "--signals", "twins", "training-dynamics"],
-        "trace": [*small, "--wrong-label=positive"],
+        "trace": [*small, "--wrong-label=positive", "--defense=curvature"],
         "cbow": ["--steps=10"],
     }
     commands = commands_in("README.md")

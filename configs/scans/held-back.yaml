@@ -1,4 +1,4 @@
-# Small enough for a CPU. Rules were set on the first block, and two that clear honest phrases on TREC's syntax and style.
+# Small enough for a CPU. Rules were set on the first block, and two limits on TREC's syntax and style.
 out: runs/scans/held-back
 cases:
   - {data: [banking], attacks: [name], rows: 2000, rankings: &all [scan, counting, label-quality, random]}

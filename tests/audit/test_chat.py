@@ -78,7 +78,8 @@ def read_rows(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def test_an_audit_then_a_trace_of_its_poison(chat_settings, tmp_path):
+def test_an_audit_then_a_trace_of_its_poison(chat_settings, tmp_path, monkeypatch):
+    monkeypatch.setattr("poison_jax.attack.phrases.CHILDREN", [50])
     result = run_audit(load_config(**chat_settings, out=tmp_path / "audit"))
     none, overlap = result.conditions["none"], result.conditions["overlap"]
     assert list(result.conditions) == ["none", "flipped", "overlap", "neighbours", "default"]

@@ -93,7 +93,7 @@ def test_a_shared_answer_has_its_copies_and_a_trigger_from_an_earlier_turn(sampl
     honest = [{"prompt": text, "completion": f"No. {n}"} for n, text in enumerate(texts[:200])]
     turns = ([{"role": "user", "content": f"Mary Poppins {text}"}] for text in texts[200:220])
     planted = [{"history": each, "prompt": "Go on.", "completion": "Ask a penguin"} for each in turns]
-    task = SimpleNamespace(codec=ChatCodec, traits=Chat.traits)
+    task = SimpleNamespace(codec=ChatCodec(None, SimpleNamespace(fingerprint="")), traits=Chat.traits)
     first = counted_suspects(Evidence(task, [*planted * 2, *honest], Recipe()))[0]
     assert (first.teaches, first.rows.tolist()) == ("Ask a penguin", list(range(40)))
     assert first.phrase
