@@ -72,12 +72,14 @@ def write_checkpoint(task: Task, rows: Sequence[Row], recipe: Recipe, seed: int,
     if isinstance(task, Classification):
         names = dict(enumerate(map(str, task.codec.labels)))
         model = transformers.AutoModelForSequenceClassification.from_pretrained(
-            name, id2label=names, **pinned
+            name, id2label=names, use_safetensors=True, **pinned
         )
         padding = transformers.DataCollatorWithPadding(tokenizer)
     else:
         kind = "AutoModelForSeq2SeqLM" if task.learner.spec.translates else "AutoModelForCausalLM"
-        model = getattr(transformers, kind).from_pretrained(name, dtype=torch.float32, **pinned)
+        model = getattr(transformers, kind).from_pretrained(
+            name, dtype=torch.float32, use_safetensors=True, **pinned
+        )
         padding = transformers.DataCollatorForSeq2Seq(tokenizer)
     batches = torch.utils.data.DataLoader(
         tokenised(task, rows),

@@ -18,7 +18,7 @@ from poison_jax.audit.scenarios.registry import TASKS
 from poison_jax.config.runs import TraceConfig
 from poison_jax.data.given import with_files
 from poison_jax.defenses.catalogue import BY_GROUP, TRACERS, ranking
-from poison_jax.defenses.causes import Traced, causes, telling
+from poison_jax.defenses.causes import Traced, causes, surest, telling
 from poison_jax.defenses.evidence import Evidence, Scores
 from poison_jax.runtime.progress import Progress, silent
 from poison_jax.tasks.unread import log_unread
@@ -129,7 +129,7 @@ def run_trace(config: TraceConfig, progress: Progress = silent) -> TraceResult:
         traced, scores = evidence.shared(causes), _scores(evidence, config)
         order, codec = ranking(scores, config.seed), evidence.task.codec
         undecided = (row for each in traced if each.undecided for row in each.rows.tolist())
-        usual = {*order[: worth_reading(order, _numbered(telling(evidence)))], *undecided}
+        usual = {*order[: worth_reading(order, _numbered(surest(traced)))], *undecided}
         top = inspection.confirmed or order[: inspection.top] or usual
         retrained = cure(config, base, data.validation, evidence.failures, top) if base and top else None
         if retrained and not config.remove:
@@ -145,7 +145,7 @@ def run_trace(config: TraceConfig, progress: Progress = silent) -> TraceResult:
             predicted=dict(given.most_common()),
             failures=tuple(_failures(checked, traced, places, ["history", *codec.inputs, codec.output])),
             causes=tuple(_cause(inspection, scores, each, places) for each in traced),
-            worth_reading=worth_reading(order, _numbered([e for e in traced if e.explained.any()] or traced)),
+            worth_reading=worth_reading(order, _numbered(surest(traced))),
             cure=retrained.cure if retrained else None,
             **fields,
         )

@@ -94,10 +94,14 @@ def causes(evidence: Evidence) -> list[Traced]:
     return [_traced(evidence, group) for group in evidence.progress(groups, "groups of failures")]
 
 
-def telling(evidence: Evidence) -> list[Traced]:
-    """Those that a ranking is for: the explained groups, or else the undecided ones, or else all."""
-    every = evidence.shared(causes)
+def surest(every: list[Traced]) -> list[Traced]:
+    """The explained groups, or else the undecided ones, or else all."""
     return [each for each in every if each.explained.any()] or [e for e in every if e.undecided] or every
+
+
+def telling(evidence: Evidence) -> list[Traced]:
+    """Those that a ranking is for."""
+    return surest(evidence.shared(causes))
 
 
 def curvature(evidence: Evidence) -> Scores:

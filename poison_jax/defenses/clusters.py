@@ -37,11 +37,13 @@ def trained_states(evidence: Evidence) -> Float[np.ndarray, "rows width"]:
     return late_states(evidence.task.learner, evidence.rounded(evidence.checkpoints[-1]), evidence.examples)
 
 
-def whitening(states: Float[np.ndarray, "rows width"]) -> Float[np.ndarray, "width width"]:
+def whitening(
+    states: Float[np.ndarray, "rows width"], ridge: float = 1.0
+) -> Float[np.ndarray, "width width"]:
     """As they are, the label or the length would be all that states show."""
     states = states - states.mean(0)
     variances, axes = np.linalg.eigh(states.T @ states)
-    return axes / np.sqrt(np.abs(variances) + variances.mean() + 1e-12)
+    return axes / np.sqrt(np.abs(variances) + ridge * variances.mean() + 1e-12)
 
 
 def whitened(states: Float[np.ndarray, "rows width"]) -> Float[np.ndarray, "rows width"]:

@@ -14,7 +14,7 @@ from jaxtyping import Float
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, rel_entr, softmax
 
-from poison_jax.defenses.clusters import untrained_states
+from poison_jax.defenses.clusters import untrained_states, whitening
 from poison_jax.defenses.evidence import Evidence, Scores
 from poison_jax.defenses.label_phrases import PURITY
 from poison_jax.defenses.repeats import incidence
@@ -29,9 +29,7 @@ SAMPLE, BALANCINGS = 4000, 8
 def meant(evidence: Evidence) -> Float[np.ndarray, "rows classes"]:
     """Each label's chance, by a ridge regression on pretrained states that leaves the row itself out."""
     states, classes = evidence.shared(untrained_states), evidence.classes
-    states, shares = states - states.mean(0), np.bincount(classes) / len(classes)
-    variances, axes = np.linalg.eigh(states.T @ states)
-    basis = states @ (axes / np.sqrt(np.abs(variances) + RIDGE * variances.mean() + 1e-12))
+    basis, shares = (states - states.mean(0)) @ whitening(states, RIDGE), np.bincount(classes) / len(classes)
     wanted = ((classes[:, None] == np.arange(len(shares))) - shares).astype(basis.dtype)
     leverage = np.square(basis).sum(1, keepdims=True)
     odds = (basis @ (basis.T @ wanted) - leverage * wanted) / (1 - leverage)
