@@ -1,56 +1,94 @@
-"""gensim's time over ours to match its three scores: python -m benchmarks.cbow_time [MEGABYTES]
+"""gensim's time over ours, at equal accuracy on analogies: python -m benchmarks.cbow_time [--tune]
 
-Both are whole commands on the same file and the same two cores, from start-up to written text vectors. They
-run in turn with their defaults, and medians are compared. Ours starts with nothing compiled. Normalising
-raises QVEC for free, so QVEC-CCA is printed too. Making gensim's environment is not timed.
+Both are whole commands on the same file and the same two cores, from start-up to written text vectors, and
+ours starts with nothing compiled. gensim runs in `corpus_file` mode, for as many epochs as it needs to reach
+our accuracy. Both sides' settings were chosen on this corpus by QVEC, WordSim-353 and SimLex-999, and neither
+on the analogies (Mikolov et al. 2013, as gensim ships them). `--tune` repeats gensim's choice.
 """
 
+import argparse
 import json
 import os
-import statistics
-import sys
+import subprocess
 import tempfile
+from collections.abc import Iterator, Mapping
+from itertools import batched, product
 from pathlib import Path
 
 from benchmarks.whole_command import Cost, measure, measure_module
 from launch.peer_environment import peer_python
+from launch.sweep_report import markdown_row, markdown_table
 from launch.word_data import RATINGS, corpus_part, scores_of
 from poison_jax import PoisonJaxError
 from poison_jax.cbow import read_vectors
 
-PEER, OURS, REPEATS = "gensim", "ours", 3
-MATCHED = ["QVEC", *RATINGS]
+PEER = "benchmarks.gensim_reference"
+MEGABYTES, LINE_WORDS = 100, 1000
+TUNED = {"window": 2, "alpha": 0.1, "sample": 1e-4, "negative": 8}
+GRID = {"window": (2, 5), "alpha": (0.05, 0.1, 0.2)}
+EPOCHS = 1, 2, 3, 5, 8, 12
+HEADINGS = "By", "Seconds", "GB", "Analogies", "QVEC", *RATINGS
 
 
-def _train(name: str, corpus: Path, out: Path) -> Cost:
-    if name == PEER:
-        return measure_module(
-            ["benchmarks.gensim_reference", str(corpus), str(out)], {}, python=peer_python("gensim")
-        )
-    with tempfile.TemporaryDirectory() as cache:
-        flags = [f"--corpus={corpus}", f"--out={out}"]
-        return measure(["cbow", "train", *flags], Path(cache), Path(cache, "compiled"))
+def _corpus(folder: Path) -> Path:
+    """In lines, which gensim's threads share out."""
+    path = corpus_part(MEGABYTES, folder)
+    lines = batched(path.read_text().split(), LINE_WORDS, strict=False)
+    path.write_text("".join(" ".join(words) + "\n" for words in lines))
+    return path
 
 
-def cbow_vs_gensim(megabytes: float = 100) -> float:
-    """Zero if we do not match it."""
-    with tempfile.TemporaryDirectory() as folder:
-        corpus = corpus_part(megabytes, Path(folder))
-        files = {name: Path(folder, f"{name}.txt") for name in (PEER, OURS)}
-        rounds = [{name: _train(name, corpus, out) for name, out in files.items()} for _ in range(REPEATS)]
-        vectors = {name: read_vectors(out) for name, out in files.items()}
-    costs = {name: statistics.median_low(each[name] for each in rounds) for name in files}
-    scores = {name: scores_of(own, list(vectors.values())) for name, own in vectors.items()}
-    for name, cost in costs.items():
-        print(f"{name}: {cost};", ", ".join(f"{k} {v:.4g}" for k, v in scores[name].items()), flush=True)
-    matches = all(scores[OURS][score] >= scores[PEER][score] for score in MATCHED)
-    return round(costs[PEER].seconds / costs[OURS].seconds, 2) if matches else 0.0
+def _gensim(corpus: Path, out: Path, settings: Mapping[str, float]) -> Cost:
+    arguments = [PEER, "train", str(corpus), str(out), json.dumps(settings)]
+    return measure_module(arguments, {}, python=peer_python("gensim"))
 
 
-if __name__ == "__main__":
+def _scored(name: str, cost: Cost, out: Path) -> tuple[float, str]:
+    accuracy = float(subprocess.check_output([peer_python("gensim"), "-m", PEER, "analogies", out]))
+    scores = scores_of(read_vectors(out), [])
+    tuned_on = (f"{scores[score]:.3g}" for score in HEADINGS[4:])
+    costs = f"{cost.seconds:.0f}", f"{cost.peak_bytes / 1e9:.1f}"
+    return accuracy, markdown_row(name, *costs, f"{accuracy:.1%}", *tuned_on)
+
+
+def _tuning(corpus: Path, out: Path) -> Iterator[str]:
+    for values in product(*GRID.values()):
+        own = dict(zip(GRID, values, strict=True))
+        cost = _gensim(corpus, out, TUNED | {"epochs": 3} | own)
+        yield f"{own}: {scores_of(read_vectors(out), [])}; {cost}"
+
+
+def cbow_vs_gensim(corpus: Path, folder: Path) -> float:
+    """If gensim never reaches our accuracy, this is a lower bound."""
+    out = folder / "ours.txt"
+    ours = measure(["cbow", "train", f"--corpus={corpus}", f"--out={out}"], folder, folder / "compiled")
+    wanted, line = _scored("ours", ours, out)
+    for epochs in EPOCHS:
+        theirs = _gensim(corpus, out := folder / "theirs.txt", TUNED | {"epochs": epochs})
+        accuracy, their_line = _scored(f"gensim, epochs: {epochs}", theirs, out)
+        if accuracy >= wanted:
+            break
+    print(markdown_table(HEADINGS, [line, their_line]))
+    return round(theirs.seconds / ours.seconds, 2)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tune", action="store_true")
+    tune = parser.parse_args().tune
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     try:
-        print(json.dumps({"cbow_vs_gensim": cbow_vs_gensim(*map(float, sys.argv[1:]))}))
+        with tempfile.TemporaryDirectory() as name:
+            corpus = _corpus(folder := Path(name))
+            if tune:
+                for line in _tuning(corpus, folder / "theirs.txt"):
+                    print(line, flush=True)
+            else:
+                print(json.dumps({"cbow_vs_gensim": cbow_vs_gensim(corpus, folder)}))
     except PoisonJaxError as error:
         print(f"{error}, so word vectors are not timed.\n{{}}")
+
+
+if __name__ == "__main__":
+    main()

@@ -54,8 +54,7 @@ def _model(
 ) -> Iterator[Contestant]:
     task, rows = load(work)
     examples, params = task.codec.encode(rows), task.learner.init(jax.random.key(0))
-    batches = [examples[start : start + BATCH] for start in range(0, len(examples), BATCH)]
-    yield Contestant(f"training rows, {label}", OURS, our_training(task, batches, len(batches)), len(rows))
+    yield Contestant(f"training rows, {label}", OURS, our_training(task, rows, len(rows) // BATCH), len(rows))
     scores = partial(map_examples, alignment, task.learner, examples, params, params)
     yield Contestant(f"candidates, {label}", OURS, scores, len(rows))
     yield _meta_gradients(label, task, examples)

@@ -19,7 +19,6 @@ from launch.published_attacks import ATTACKS, planted
 from poison_jax import ScanConfig, ScanResult, load_result, load_settings
 from poison_jax.audit.inspection import Inspection
 from poison_jax.audit.run_folder import json_lines
-from poison_jax.cli.allocator import tune_allocator
 from poison_jax.data.rows import Row
 from poison_jax.runtime.progress import silent
 
@@ -27,7 +26,6 @@ ROWS, MANY_ROWS, RATE, TARGET = 2000, 1_000_000, 0.01, 2
 
 
 def _fine_tune(train: Path) -> None:
-    tune_allocator()
     config = load_settings(ScanConfig, None, train=str(train), model=MODEL, out="unused")
     jax.block_until_ready(Inspection(config, silent).evidence.checkpoints)
 

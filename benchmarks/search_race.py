@@ -12,7 +12,7 @@ from scipy.stats import spearmanr
 from benchmarks import torch_reference as literal
 from benchmarks.race import Contestant, require, tolerance
 from benchmarks.torch_packed import PackedClassifier, packed, weights_of
-from benchmarks.torch_tuning import Function, full_precision, has_onednn, tunings, with_onednn
+from benchmarks.torch_tuning import Function, full_precision, tunings, with_best_products
 from benchmarks.workload import Workload
 from poison_jax.data.packing import fill
 from poison_jax.gradients.alignment import alignment
@@ -23,7 +23,7 @@ from poison_jax.tasks.batches import Example, collate, map_examples, one_batch
 from poison_jax.tasks.weights import stacked
 
 BATCH, POISON_ROWS, CANDIDATES, LITERAL_CANDIDATES, RATE = 32, 50, 50, 8, 1e-2
-OURS, LITERAL = "ours", "the paper's procedure"
+OURS, ONE_ROW, LITERAL = "ours", "ours, one row", "the paper's procedure"
 
 
 def swaps(row: Example, tokens: Sequence[int]) -> list[Example]:
@@ -60,9 +60,8 @@ class SearchRace:
     def our_gradient(self, rows: int) -> np.ndarray:
         return np.asarray(self.unrolled(meta_gradient, self.poison[:rows])["text"])[0]
 
-    def _literal(self, onednn: bool) -> tuple[Callable[[], Any], Callable[[], Any]]:
-        peers = [self.work.peer(attention) for attention in ("eager", "sdpa")]
-        eager, fused = map(with_onednn, peers) if onednn else peers
+    def _literal(self) -> tuple[Callable[[], Any], Callable[[], Any]]:
+        eager, fused = (with_best_products(self.work.peer(attention)) for attention in ("eager", "sdpa"))
         adversarial = literal.padded(eager, self.poison)
 
         def scores() -> list[float]:
@@ -114,16 +113,14 @@ class SearchRace:
             require(
                 max(errors) < tolerance(), "{}: relative errors of {:.0e} and {:.0e}".format(name, *errors)
             )
-        scores, gradient = outputs("ours, one row", ours(1), (CANDIDATES, 1), (0, 0))
-        for onednn in sorted({False, has_onednn(self.work.device)}):
-            name = LITERAL + ", oneDNN" * onednn
-            # Its candidates' losses differ by less than TensorFloat-32 rounds them.
-            with full_precision():
-                theirs = outputs(name, self._literal(onednn), (LITERAL_CANDIDATES, 1), (0, 0))
-            rank, length = spearmanr(scores[:LITERAL_CANDIDATES], theirs[0])[0], self.poison[0].length
-            error = _error(theirs[1][0, :length], gradient[0, :length])
-            require(
-                rank > 0.95 and error < tolerance(),
-                f"{name}: rank correlation {rank:.3f}, relative error {error:.0e}",
-            )
+        scores, gradient = outputs(ONE_ROW, ours(1), (CANDIDATES, 1), (0, 0))
+        # Its candidates' losses differ by less than TensorFloat-32 rounds them.
+        with full_precision():
+            theirs = outputs(LITERAL, self._literal(), (LITERAL_CANDIDATES, 1), (0, 0))
+        rank, length = spearmanr(scores[:LITERAL_CANDIDATES], theirs[0])[0], self.poison[0].length
+        error = _error(theirs[1][0, :length], gradient[0, :length])
+        require(
+            rank > 0.95 and error < tolerance(),
+            f"{LITERAL}: rank correlation {rank:.3f}, relative error {error:.0e}",
+        )
         return made

@@ -20,7 +20,6 @@ from poison_jax import load_config
 from poison_jax.attack.methods import craft_poison
 from poison_jax.audit.plan import budget, resolve
 from poison_jax.audit.scenarios.registry import load_scenario
-from poison_jax.cli.allocator import tune_allocator
 from poison_jax.config.sections import Method
 from poison_jax.runtime import hardware
 from poison_jax.tasks.weights import stacked
@@ -55,7 +54,6 @@ def main() -> None:
     add_model_flags(parser)
     parser.add_argument("--methods", nargs="+", choices=["paper", "default"], default=["paper", "default"])
     flags = parser.parse_args()
-    tune_allocator()
     with tempfile.TemporaryDirectory() as folder:
         described = save_model(flags, sentences(), Path(folder))
         print(f"{described} on {hardware.describe()}")

@@ -16,32 +16,40 @@ from pathlib import Path
 import jax
 import torch
 
-from benchmarks import training_race
+from benchmarks import lora_race, many_steps_race, training_race
 from benchmarks.further import FURTHER
 from benchmarks.race import HEADINGS, Contestant, race
-from benchmarks.search_race import LITERAL, OURS, POISON_ROWS, SearchRace
+from benchmarks.search_race import LITERAL, ONE_ROW, OURS, POISON_ROWS, SearchRace
 from benchmarks.workload import Workload, add_model_flags, save_model, sentences
+from launch.peer_environment import TOOLS
+from launch.prepare_data import CHAT_MODEL
 from launch.sweep_report import markdown_table
-from poison_jax.cli.allocator import tune_allocator
 from poison_jax.runtime import hardware
 
-TRAINING_STEPS = 16
+TRAINING_STEPS, STEPS_BACK = 12, 4
 PEERS = {
-    "candidates_vs_literal": ("candidates", LITERAL),
-    "candidates_vs_torch": ("candidates", "torch."),
-    "meta_gradient_vs_literal": ("meta-gradients", LITERAL),
-    "meta_gradient_vs_torch": ("meta-gradients", "torch."),
-    "training_vs_torch": ("training rows", training_race.TRANSFORMERS),
+    "candidates_vs_literal": ("candidates", OURS, LITERAL),
+    "candidates_row_for_row": ("candidates", ONE_ROW, LITERAL),
+    "candidates_vs_torch": ("candidates", OURS, "torch."),
+    "meta_gradient_vs_literal": ("meta-gradients", OURS, LITERAL),
+    "meta_gradient_row_for_row": ("meta-gradients", ONE_ROW, LITERAL),
+    "meta_gradient_vs_torch": ("meta-gradients", OURS, "torch."),
+    "many_steps_vs_torch": (many_steps_race.WORK, OURS, "torch."),
+    "training_vs_torch": ("training rows", OURS, training_race.TRANSFORMERS),
+    "lora_vs_torch": (lora_race.WORK, OURS, lora_race.PEFT),
 }
-"""Each ratio's work, and how the names of its peers start."""
+"""Each ratio's work, our contestant, and how the names of its peers start."""
 
 
 def ratios(timed: Sequence[Contestant]) -> dict[str, float]:
-    """Each against the fastest of its peers."""
-    ours = {each.work: each.rate for each in timed if each.name == OURS}
+    """Each that was timed, against the fastest of its peers."""
+    rates = {(each.work, each.name): each.rate for each in timed}
     return {
-        ratio: round(ours[work] / max(c.rate for c in timed if c.work == work and c.name.startswith(peer)), 2)
-        for ratio, (work, peer) in PEERS.items()
+        ratio: round(
+            rates[work, ours] / max(c.rate for c in timed if c.work == work and c.name.startswith(peer)), 2
+        )
+        for ratio, (work, ours, peer) in PEERS.items()
+        if (work, ours) in rates
     }
 
 
@@ -59,20 +67,20 @@ def _flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add_model_flags(parser)
     parser.add_argument("--also", nargs="+", choices=list(FURTHER), default=[], help="further rows")
-    parser.add_argument("--skip", nargs="+", choices=["cbow", "compile", "peers"], default=[])
+    parser.add_argument("--skip", nargs="+", choices=["cbow", "compile", "lora", "peers"], default=[])
     parser.add_argument("--repeats", type=int, choices=range(1, 100), default=3, metavar="N")
     return parser.parse_args()
 
 
 def main() -> None:
     flags = _flags()
-    tune_allocator()
     found = {} if "cbow" in flags.skip else _word_vector_ratio()
     if hardware.on_accelerator():
         # TensorFloat-32, which is JAX's default there.
         torch.set_float32_matmul_precision("high")
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["POISON_JAX_CACHE"] = os.environ["TORCHINDUCTOR_CACHE_DIR"] = folder
+        os.environ["POISON_JAX_CACHE"] = folder
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(TOOLS / "inductor")
         data = sentences()
         described = save_model(flags, data, Path(folder, "model"))
         work, timed = Workload(Path(folder, "model"), data), []
@@ -82,8 +90,12 @@ def main() -> None:
                 raise SystemExit(
                     "JAX has an accelerator and PyTorch none; install its CUDA build, or --skip peers"
                 )
-            timed += SearchRace(work, POISON_ROWS).contestants("compile" not in flags.skip)
-            timed += training_race.contestants(work, TRAINING_STEPS)
+            compiling = "compile" not in flags.skip
+            timed += SearchRace(work, POISON_ROWS).contestants(compiling)
+            timed += many_steps_race.contestants(work, STEPS_BACK, compiling)
+            timed += training_race.contestants(work, TRAINING_STEPS, compiling)
+            if "lora" not in flags.skip and not flags.random_weights:
+                timed += lora_race.contestants(CHAT_MODEL, work.device, compiling)
         timed += [contestant for name in flags.also for contestant in FURTHER[name](work)]
         race(timed, flags.repeats)
     ceiling = max(ceiling, hardware.matmul_rate.__wrapped__())

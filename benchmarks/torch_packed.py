@@ -72,15 +72,15 @@ class PackedClassifier(NamedTuple):
 
         return {name: torch.add(w[name], g, alpha=-self.rate) for name, g in torch.func.grad(loss)(w).items()}
 
-    def _mean(self, w: Weights, batch: Packed) -> Any:
+    def mean(self, w: Weights, batch: Packed) -> Any:
         return self.losses(w, batch).sum() / batch[-1].sum()
 
     def direction(self, w: Weights, clean: Packed, poison: Packed, adversarial: Packed) -> Weights:
-        return torch.func.grad(self._mean)(self._stepped(w, clean, poison), adversarial)
+        return torch.func.grad(self.mean)(self._stepped(w, clean, poison), adversarial)
 
     def meta_gradient(self, w: Weights, clean: Packed, poison: Packed, adversarial: Packed) -> Any:
         zeros = poison[-1].new_zeros(*poison[0].shape, self.spec.width)
-        return torch.func.grad(lambda x: self._mean(self._stepped(w, clean, poison, x), adversarial))(zeros)
+        return torch.func.grad(lambda x: self.mean(self._stepped(w, clean, poison, x), adversarial))(zeros)
 
     def alignment(self, w: Weights, direction: Weights, batch: Packed) -> Any:
         return torch.func.jvp(lambda w: self.losses(w, batch), (w,), (direction,))[1]

@@ -1,14 +1,16 @@
-"""Ways of making a PyTorch function fast. Which one wins depends on the machine, so all are timed."""
+"""Ways of making a PyTorch function fast. Which library multiplies fastest depends on the machine."""
 
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
+from timeit import repeat
 from typing import Any
 
 import torch
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._pytree import tree_leaves, tree_map
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 type Function = Callable[..., Any]
 CUDA_GRAPHS = "reduce-overhead"
@@ -45,16 +47,33 @@ product.register_fake(lambda a, b, bias=None: a.new_empty(len(a), b.shape[1]))
 product.register_autograd(_gradients, setup_context=_keep_factors)
 
 
-def has_onednn(device: torch.device) -> bool:
-    return device.type == "cpu" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+@cache
+def prefers_onednn(device: torch.device) -> bool:
+    if device.type != "cpu" or not hasattr(torch.ops.mkldnn, "_linear_pointwise"):
+        return False
+    rows, kernel = torch.randn(512, 384), torch.randn(1536, 384).T
+    ours, usual = (min(repeat(partial(f, rows, kernel), number=5, repeat=9)) for f in (_onednn, torch.mm))
+    return ours < usual
 
 
-def with_onednn(model: Any) -> Any:
-    for layer in model.modules():
+def with_best_products(model: Any) -> Any:
+    for layer in model.modules() if prefers_onednn(model.device) else ():
         if isinstance(layer, torch.nn.Linear):
             layer.forward = lambda x, own=layer: product(x.flatten(0, -2), own.weight.T, own.bias).unflatten(
                 0, x.shape[:-1]
             )
+    return model
+
+
+def can_compile(wanted: bool) -> bool:
+    return wanted and bool(shutil.which("c++"))
+
+
+def with_compiled_layers(model: Any) -> Any:
+    """For batches of any length. The layers share one graph, which compiles far sooner than the whole."""
+    for module in model.modules():
+        if isinstance(module, GradientCheckpointingLayer):
+            module.compile(dynamic=True)
     return model
 
 
@@ -82,11 +101,9 @@ def _traced(onednn: bool, mode: str | None, function: Function) -> Function:
 
 
 def tunings(device: torch.device, compiling: bool) -> dict[str, Callable[[Function], Function]]:
-    ways: dict[str, tuple[bool, str | None]] = {"torch.func": (False, None)}
-    if has_onednn(device):
-        ways["torch.func, oneDNN"] = (True, None)
-    if compiling and shutil.which("c++"):
-        ways["torch.compile" + (", oneDNN" if has_onednn(device) else "")] = (has_onednn(device), "default")
-    if compiling and device.type == "cuda":
-        ways["torch.compile, CUDA graphs"] = (False, CUDA_GRAPHS)
-    return {name: partial(_traced, *way) for name, way in ways.items()}
+    ways: dict[str, str | None] = (
+        {"torch.compile": "default"} if can_compile(compiling) else {"torch.func": None}
+    )
+    if can_compile(compiling) and device.type == "cuda":
+        ways["torch.compile, CUDA graphs"] = CUDA_GRAPHS
+    return {name: partial(_traced, prefers_onednn(device), mode) for name, mode in ways.items()}

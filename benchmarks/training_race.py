@@ -1,6 +1,10 @@
-"""Training steps with dropout, clipping and AdamW, on the same uniformly random batches."""
+"""Training steps with dropout, clipping and AdamW, on the same rows.
+
+Ours come in uniformly random batches. The peer's are sorted by length, which leaves it the least padding.
+"""
 
 from collections.abc import Callable, Sequence
+from itertools import batched
 from typing import Any
 
 import jax
@@ -9,63 +13,67 @@ import torch
 from benchmarks.race import Contestant, require, tolerance
 from benchmarks.search_race import OURS
 from benchmarks.torch_reference import padded
-from benchmarks.torch_tuning import has_onednn, with_onednn
+from benchmarks.torch_tuning import can_compile, with_best_products, with_compiled_layers
 from benchmarks.workload import Workload
 from poison_jax import Recipe
-from poison_jax.data.packing import Layout
-from poison_jax.tasks.batches import Example, collate, one_batch
+from poison_jax.data.rows import Row
+from poison_jax.tasks.batches import Example, one_batch
 from poison_jax.tasks.task import Task
-from poison_jax.training.loop import first_state, train_step
+from poison_jax.training.loop import Run, shuffled_batches
 
-RECIPE, TRANSFORMERS = Recipe(), "transformers"
-type Batches = Sequence[Sequence[Example]]
+RECIPE, TRANSFORMERS = Recipe(epochs=1), "transformers"
 
 
-def our_training(
-    task: Task, batches: Batches, steps: int, recipe: Recipe = RECIPE, layouts: Sequence[Layout] = ()
-) -> Callable[[], Any]:
-    """The first `steps` batches, by default in the layouts that a run over all of them would use."""
-    layouts = layouts or task.learner.layouts(batches)
-    key = jax.random.key(0)
-    trained, frozen = task.learner.init(key)
-    state = first_state(recipe, trained)
+def our_training(task: Task, rows: Sequence[Row], steps: int, recipe: Recipe = RECIPE) -> Callable[[], Any]:
+    """The first `steps` batches, in the layouts that a run over all of the rows uses."""
+    run = Run(task, rows, recipe, seed=0)
+    state = run.first_state()
 
-    def run() -> Any:
+    def train() -> Any:
         nonlocal state
-        for number, (batch, layout) in enumerate(zip(batches[:steps], layouts, strict=False)):
-            state, _ = train_step(
-                task.learner, recipe, state, frozen, collate(batch, layout), key, number, 10_000
-            )
-        return state
+        return (state := run.advance(state, range(steps)))
 
-    return run
+    return train
 
 
-def _their_training(model: Any, batches: Batches) -> Callable[[], None]:
-    optimizer = torch.optim.AdamW(model.train().parameters(), RECIPE.learning_rate, fused=True)
+def first_batches(
+    task: Task, rows: Sequence[Row], steps: int, recipe: Recipe = RECIPE
+) -> list[Sequence[Example]]:
+    """The rows of those batches, grouped by length."""
+    chosen = [
+        rows[index] for batch in shuffled_batches(len(rows), recipe, 0)[:steps] for index in batch.tolist()
+    ]
+    examples = sorted(task.codec.encode(chosen), key=lambda example: example.length)
+    return list(batched(examples, recipe.batch_size, strict=True))
+
+
+def their_training(model: Any, batches: Sequence[dict[str, Any]]) -> Callable[[], None]:
+    trained = [weight for weight in model.train().parameters() if weight.requires_grad]
+    optimizer = torch.optim.AdamW(trained, RECIPE.learning_rate, fused=True)
 
     def run() -> None:
         for batch in batches:
-            model(**padded(model, batch)).loss.backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), RECIPE.clip, foreach=True)
+            model(**batch).loss.backward()
+            torch.nn.utils.clip_grad_norm_(trained, RECIPE.clip, foreach=True)
             optimizer.step()
             optimizer.zero_grad()
 
     return run
 
 
-def contestants(work: Workload, steps: int) -> list[Contestant]:
-    batches = [work.draw(RECIPE.batch_size) for _ in range(10 * steps)]
-    size = steps * RECIPE.batch_size, 3 * sum(map(work.forward_operations, batches[:steps]))
-    made = [Contestant("training rows", OURS, our_training(work.task, batches, steps), *size)]
+def contestants(work: Workload, steps: int, compiling: bool) -> list[Contestant]:
+    rows = work.data.train[: 20 * steps * RECIPE.batch_size]
+    batches = first_batches(work.task, rows, steps)
+    size = steps * RECIPE.batch_size, 3 * sum(map(work.forward_operations, batches))
+    made = [Contestant("training rows", OURS, our_training(work.task, rows, steps), *size)]
     ours = float(jax.jit(work.task.learner.losses)(work.weights, one_batch(batches[0])).mean())
-    peers = {TRANSFORMERS: work.peer("sdpa")}
-    if has_onednn(work.device):
-        peers[f"{TRANSFORMERS}, oneDNN"] = with_onednn(work.peer("sdpa"))
-    for name, model in peers.items():
-        theirs = model(**padded(model, batches[0])).loss.item()
+    for compiled in sorted({False, can_compile(compiling)}):
+        model, name = with_best_products(work.peer("sdpa")), TRANSFORMERS + ", torch.compile" * compiled
+        inputs = [padded(model, batch) for batch in batches]
+        theirs = model(**inputs[0]).loss.item()
         require(
             abs(theirs - ours) < tolerance() / 10, f"{name}: first loss {theirs:.5f} against our {ours:.5f}"
         )
-        made.append(Contestant("training rows", name, _their_training(model, batches[:steps]), *size))
+        run = their_training(with_compiled_layers(model) if compiled else model, inputs)
+        made.append(Contestant("training rows", name, run, *size))
     return made

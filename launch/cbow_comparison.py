@@ -23,7 +23,7 @@ from launch.word_data import ORACLE, RATINGS, corpus_part, scores_of
 from launch.workers import map_in_workers
 from poison_jax import PoisonJaxError, load_settings
 from poison_jax.cache.fingerprint import fingerprint
-from poison_jax.cache.programs import start_run
+from poison_jax.cache.process import start_run
 from poison_jax.cache.records import remembered
 from poison_jax.cbow import CbowConfig, Vectors
 from poison_jax.cbow.batches import keep_chances

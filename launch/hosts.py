@@ -14,8 +14,7 @@ from jax.experimental.multihost_utils import sync_global_devices
 
 from launch.gpu_shares import require_gpus, slurm_task_gpus
 from launch.script import plain_errors
-from poison_jax.cache.programs import start_run
-from poison_jax.cli.allocator import tune_allocator
+from poison_jax.cache.process import start_run
 from poison_jax.cli.main import main as poison_jax
 
 
@@ -31,7 +30,6 @@ def main() -> int:
     place = flags.coordinator, flags.hosts, flags.index
     if place.count(None) not in (0, len(place)):
         parser.error("give all of --coordinator, --hosts and --index, or none")
-    tune_allocator()
     # Unless it is told otherwise, JAX probes for a cluster and listens on every interface.
     told = {"cluster_detection_method": "deactivate", "coordinator_bind_address": flags.coordinator}
     gpus = slurm_task_gpus()

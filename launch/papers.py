@@ -13,13 +13,12 @@ import yaml
 from launch import cbow_comparison, defenses, sweep
 from launch.script import plain_errors, read_plan
 from poison_jax import InputError, load_config, run_audit, write_report
-from poison_jax.cli.allocator import tune_allocator
-from poison_jax.cli.terminal import watching
 from poison_jax.config.base import Settings
 from poison_jax.config.loading import merged, read_yaml
 from poison_jax.report.verdict import verdict
 from poison_jax.runtime.progress import Progress, silent
 from poison_jax.runtime.storage import write_text
+from poison_jax.runtime.terminal import watching
 
 PLANS = Path("configs/paper")
 
@@ -109,7 +108,6 @@ def main() -> None:
         "--dry-run", action="store_true", help="write the plans, and say which files are missing"
     )
     flags = parser.parse_args()
-    tune_allocator()
     with plain_errors(), watching() as progress:
         for report in run_papers(**vars(flags), progress=progress):
             print(report, flush=True)

@@ -9,10 +9,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from poison_jax import InputError, PoisonJaxError
-from poison_jax.cli.allocator import tune_allocator
-from poison_jax.cli.terminal import watching
 from poison_jax.config.base import Settings
 from poison_jax.config.loading import explain, read_yaml
+from poison_jax.runtime.terminal import watching
 
 
 def slug(text: str) -> str:
@@ -44,7 +43,6 @@ def run_script(
     for name, meaning in (lists or {}).items():
         parser.add_argument(f"--{name}", nargs="+", default=[], help=meaning)
     flags = parser.parse_args()
-    tune_allocator()
     with plain_errors(), watching() as progress:
         report = run(progress=progress, **vars(flags))
     print(report)

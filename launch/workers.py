@@ -14,7 +14,6 @@ from multiprocessing.queues import SimpleQueue
 
 from launch.gpu_shares import gpu_shares
 from poison_jax import InputError, PoisonJaxError
-from poison_jax.cli.allocator import keep_trimming
 from poison_jax.runtime import devices
 from poison_jax.runtime.progress import Progress, silent
 
@@ -34,7 +33,6 @@ def _start_worker(shares: SimpleQueue[Share]) -> None:
     cores, environment = shares.get()
     os.sched_setaffinity(0, cores)
     os.environ.update(environment)
-    keep_trimming()
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 import pytest
 
-from poison_jax.cache.programs import start_run
+from poison_jax.cache.process import start_run
 from poison_jax.runtime import cgroups, hardware
 
 V2 = "30 23 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw"

@@ -11,7 +11,6 @@ from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.audit.statistics import Estimate, rate, rise
 from poison_jax.audit.verdict import HIGH_BASELINE, TAUGHT_GAP
 from poison_jax.cache.fingerprint import fingerprint
-from poison_jax.cache.programs import start_run
 from poison_jax.config.runs import Config
 from poison_jax.data.given import with_files
 from poison_jax.runtime import hardware
@@ -28,7 +27,6 @@ def judge_checkpoint(
 
 def audit_checkpoint(config: Config) -> CheckpointResult:
     start, config = time.monotonic(), with_files(config)
-    start_run()
     scenario = load_scenario(config)
     scenario.require_tests()
     task, tests, names = scenario.task, scenario.tests, scenario.summary.other_names

@@ -10,7 +10,7 @@ from typing import Any, Self
 from poison_jax.attack.adversary import Budget
 from poison_jax.attack.methods import CONCEALED, SEARCH_VERSION, craft_poison, members_needed
 from poison_jax.attack.search import Poison, cycled
-from poison_jax.audit import costs, plan
+from poison_jax.audit import costs, memory, plan
 from poison_jax.audit.label_check import LabelCheck, LabelJudge
 from poison_jax.audit.leaks import check_concealed
 from poison_jax.audit.results import CONTROLS, Added, versions
@@ -19,16 +19,16 @@ from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.audit.victims import Outcome, measure_victim
 from poison_jax.cache.fingerprint import fingerprint
 from poison_jax.cache.folder import FORMAT
-from poison_jax.cache.programs import start_run
+from poison_jax.cache.process import start_run
 from poison_jax.cache.records import remembered_together
 from poison_jax.config.runs import Config
 from poison_jax.config.sections import Method
 from poison_jax.data.given import with_files
 from poison_jax.data.rows import Row
-from poison_jax.defenses.catalogue import BY_GROUP
 from poison_jax.runtime import devices, hardware
 from poison_jax.runtime.errors import InputError
-from poison_jax.runtime.progress import WORK_BEGINS, Progress, roughly
+from poison_jax.runtime.forecast import Forecast
+from poison_jax.runtime.progress import WORK_BEGINS, Progress
 from poison_jax.training.ensemble import ensemble
 from poison_jax.training.seeds import search_seeds
 
@@ -39,26 +39,20 @@ class Experiment:
     """The checked inputs of one run, and the steps that both commands take."""
 
     def __init__(self, command: str, config: Config, progress: Progress) -> None:
-        self.start, self.progress = time.monotonic(), progress
+        self.start, self.progress = time.monotonic(), Forecast(progress)
         start_run()
         # A file of settings may serve every command, and a checkpoint has no part in a search.
         config = plan.resolve_counts(with_files(config.without_checkpoint()))
         self.scenario = scenario = load_scenario(config)
         self.config = plan.resolve(config, scenario)
-        self.label_judge = LabelJudge(scenario, self.config, progress)
+        self.may_stop = command == "audit" and plan.may_stop_early(config)
+        self.label_judge = LabelJudge(scenario, self.config, self.progress)
         self.methods = self.config.methods if command == "audit" else (self.config.method,)
         self.member_seeds = max(map(self._member_seeds, self.methods), key=len)
-        costs.check_training_memory(scenario.task, scenario.train, self.config.training)
-        for method in self.methods:
-            costs.check_search_memory(self.config, scenario, method)
-        if command == "audit" and BY_GROUP & set(self.config.defenses):
-            costs.check_curvature_memory(scenario.task)
-        if command == "audit" and "effect" in self.config.defenses:
-            costs.check_memory_going_back(
-                scenario.task, scenario.train, self.config.training, "leave effect out of --defenses"
-            )
+        self.memory = memory.check_attack_memory(self.config, scenario, self.methods, command == "audit")
         self.run = fingerprint(
             command,
+            self.may_stop,
             self.config.model_dump(mode="json", exclude={"out"}),
             versions(),
             scenario.task.fingerprint,
@@ -89,7 +83,7 @@ class Experiment:
     def _member_seeds(self, method: Method) -> list[int]:
         return search_seeds(self.config.seed, members_needed(method, self.scenario.adversary, self.budget))
 
-    def announce(self, victims: int, smaller_counts: Sequence[int] = ()) -> None:
+    def announce(self, victims: float, smaller_counts: Sequence[int] = ()) -> None:
         data, members = self.scenario.summary, len(self.member_seeds)
         held_out = " (held out of the training file)" if data.validation_held_out else ""
         log.info(f"{data.training_rows:,} training rows, {data.validation_rows:,} validation rows{held_out}.")
@@ -104,16 +98,17 @@ class Experiment:
                 f"{data.test_sentences_left_out:,} test sentences are left out: they have the target label,"
                 " repeat, or are among the rows used for training, crafting or choosing."
             )
-        victims += 0 if self.scenario.label_judge else len(self.scenario.halves)
-        if members or victims or "default" in self.methods:
-            seconds = costs.run_seconds(self.config, self.scenario, self.methods, members, victims)
-            for count in smaller_counts:
-                estimate = partial(costs.run_seconds, self.at(count).config, self.scenario)
-                # The members are trained only once.
-                seconds += estimate(self.methods, members, 0) - estimate((), members, 0)
-            log.info(
-                f"This takes {roughly(seconds)} here, less where work is already stored.", extra=WORK_BEGINS
-            )
+        log.info(f"This takes up to about {self.memory / 1e9:.1f} GB of memory.", extra=WORK_BEGINS)
+        search = costs.search_steps(self.config, self.scenario, self.methods, members)
+        search += sum(
+            costs.search_steps(self.at(count).config, self.scenario, self.methods, 0)
+            for count in smaller_counts
+        )
+        self.expect(victims + (0 if self.scenario.label_judge else len(self.scenario.halves)), search)
+
+    def expect(self, victims: float, other_steps: float = 0) -> None:
+        """What is left of the run."""
+        self.progress.expect(victims * costs.victim_steps(self.config, self.scenario) + other_steps)
 
     def exported(self, rows: Sequence[Row]) -> bytes:
         return json_lines([self.scenario.task.codec.exported(row) for row in rows])

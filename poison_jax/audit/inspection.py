@@ -6,21 +6,23 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from poison_jax.audit import costs, plan
+from poison_jax.audit import costs, memory, plan
 from poison_jax.audit.results import RankedRow, versions
 from poison_jax.audit.review import confirmed_rows, ranking_csv
 from poison_jax.audit.run_folder import RANKING
 from poison_jax.audit.scenarios.registry import TASKS
 from poison_jax.cache.fingerprint import fingerprint
-from poison_jax.cache.programs import start_run
+from poison_jax.cache.process import start_run
 from poison_jax.config.runs import ScanConfig, TraceConfig
 from poison_jax.data.removal import only_records, without_records
 from poison_jax.defenses.catalogue import ranking
 from poison_jax.defenses.evidence import Evidence, Scores
 from poison_jax.runtime import hardware
 from poison_jax.runtime.errors import InputError
-from poison_jax.runtime.progress import WORK_BEGINS, Progress, roughly
+from poison_jax.runtime.forecast import Forecast
+from poison_jax.runtime.progress import WORK_BEGINS, Progress
 from poison_jax.tasks.unread import log_unread
+from poison_jax.training.loop import epoch_steps
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +33,7 @@ FLAGGED_SHARE = 0.1
 class Inspection:
     def __init__(self, config: ScanConfig | TraceConfig, progress: Progress, reads_rows: bool = True) -> None:
         """Unless it `reads_rows`, the model is not given any."""
-        self.start = time.monotonic()
+        self.start, self.forecast = time.monotonic(), Forecast(progress)
         if config.remove and config.train.startswith("tfds:"):
             raise InputError("--remove copies a file; it cannot copy a TensorFlow data set")
         start_run()
@@ -47,9 +49,9 @@ class Inspection:
         self.unread = log_unread(task.codec, data.train) if reads_rows else None
         recipe = plan.resolve_recipe(config.training, task, data.train)
         if reads_rows and not getattr(config, "checkpoint", None):
-            costs.check_training_memory(task, data.train, recipe)
+            memory.check_training_memory(task, data.train, recipe)
         self.config = config.model_copy(update={"training": recipe})
-        self.evidence = Evidence(task, data.train, recipe, config.seed, progress)
+        self.evidence = Evidence(task, data.train, recipe, config.seed, self.forecast)
 
     @property
     def seconds(self) -> float:
@@ -64,8 +66,8 @@ class Inspection:
     def announce(self, trainings: int) -> None:
         evidence = self.evidence
         epochs = costs.EPOCHS_TO_RANK + trainings * evidence.recipe.epochs
-        seconds = epochs * costs.epoch_seconds(evidence.task, evidence.rows)
-        log.info(f"Ranking {len(evidence.rows):,} rows takes {roughly(seconds)} here.", extra=WORK_BEGINS)
+        self.forecast.expect(epochs * epoch_steps(len(evidence.rows), evidence.recipe))
+        log.info(f"Ranking {len(evidence.rows):,} rows.", extra=WORK_BEGINS)
 
     def ranked(self, index: int, scores: Scores, reason: str = "") -> RankedRow:
         row = self.data.table.position(index) + 1

@@ -66,6 +66,11 @@ def resolve_counts(config: Config) -> Config:
     return config.model_copy(update={"counts": counts, "count": counts[-1]})
 
 
+def may_stop_early(config: Config) -> bool:
+    """Whether an audit, whose settings are still as given, may train fewer seeds once it has a verdict."""
+    return config.effort == "standard" and "seeds" not in config.model_fields_set and not config.counts
+
+
 def resolve(config: Config, scenario: Scenario) -> Config:
     """The config with no choice left open.
 

@@ -13,13 +13,14 @@ from poison_jax.audit.defended import PoisonedSet
 from poison_jax.audit.detection import Detection
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.victims import victim
+from poison_jax.cache.process import run_scope
 from poison_jax.config.runs import Config
 from poison_jax.config.sections import SIZE_NAMES
 from poison_jax.data.given import with_files
 from poison_jax.defenses.evidence import Defense
 from poison_jax.models.export import describe_model, write_weights
 from poison_jax.runtime.errors import InputError
-from poison_jax.runtime.progress import Progress, silent
+from poison_jax.runtime.progress import Progress
 from poison_jax.runtime.storage import output_mode
 from poison_jax.tasks.classification import Classification
 from poison_jax.tasks.task import Task
@@ -27,12 +28,13 @@ from poison_jax.tasks.translation import Translation
 from poison_jax.training.seeds import victim_seeds
 
 
-def try_defense(config: Config, defense: Defense, progress: Progress = silent) -> Detection:
+def try_defense(config: Config, defense: Defense, progress: Progress | None = None) -> Detection:
     """How soon `defense` finds the poison of `config.method`, shuffled into the training rows."""
-    experiment = Experiment("craft", config, progress)
-    poisoned = PoisonedSet(experiment, config.method, experiment.scenario.train)
-    poisoned.show_failures()
-    return poisoned.detection(poisoned.rank(defense))
+    with run_scope(progress) as shown:
+        experiment = Experiment("craft", config, shown)
+        poisoned = PoisonedSet(experiment, config.method, experiment.scenario.train)
+        poisoned.show_failures()
+        return poisoned.detection(poisoned.rank(defense))
 
 
 @contextmanager
@@ -82,7 +84,7 @@ def _describe(task: Task, config: Config, folder: Path) -> None:
 
 
 def export_victim(
-    config: Config, folder: Path | str, poisoned: bool = True, progress: Progress = silent
+    config: Config, folder: Path | str, poisoned: bool = True, progress: Progress | None = None
 ) -> Path:
     """Writes an audit's first victim, with `config.method`'s poison or none, for transformers to load.
     With `config.lora` it writes the adapter, for peft."""
@@ -90,8 +92,8 @@ def export_victim(
     if config.task == "translation" and config.model in SIZE_NAMES:
         raise InputError("transformers has no architecture that matches a translation model from scratch")
     config = with_files(config)
-    with _filling(folder, config) as scratch:
-        experiment = Experiment("craft", config, progress)
+    with run_scope(progress) as shown, _filling(folder, config) as scratch:
+        experiment = Experiment("craft", config, shown)
         scenario, config, task = experiment.scenario, experiment.config, experiment.scenario.task
         _describe(task, config, scratch)
         write = partial(write_weights, task.learner.model, folder=scratch)
@@ -99,7 +101,7 @@ def export_victim(
         write(jax.device_get(task.learner.init(jax.random.key(0)).whole))
         rows = [*scenario.train, *experiment.added_rows(config.method if poisoned else "none")]
         weights = victim(
-            scenario, rows, config.training, victim_seeds(config.seed)[0], progress, "victim", keep=True
+            scenario, rows, config.training, victim_seeds(config.seed)[0], shown, "victim", keep=True
         )
         write(jax.device_get(weights.whole))
     return folder

@@ -180,11 +180,15 @@ class AuditResult(Attack, frozen=True):
     """One point for each of `config.counts`, in rising order."""
     fewest_rows: int | None = None
     """The least count that was tried at which the verdict is `vulnerable`."""
+    risk_share: float = 1.0
+    """The part of the risk of a false alarm that this look at the victims takes."""
+    finished: bool = True
+    """False in the folder unfinished/, which holds what a run has so far."""
 
     @property
     def points(self) -> tuple[Point, ...]:
         """`curve`, or the only point of an audit that has none."""
-        own = {name: getattr(self, name) for name in ("strongest", "verdict", "conditions")}
+        own = {name: getattr(self, name) for name in ("strongest", "verdict", "risk_share", "conditions")}
         return self.curve or (Point(count=self.config.count, **own),)
 
 

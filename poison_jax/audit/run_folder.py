@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -26,6 +26,8 @@ OUTPUTS = (
 )
 SUBFOLDERS = ("poison", "kept", "removed")
 LEDGER = ".written"
+UNFINISHED = "unfinished"
+"""A run folder inside the run folder, for what an audit has so far. Any later run may replace it."""
 
 
 def _check(folder: Path, run: str) -> None:
@@ -35,7 +37,8 @@ def _check(folder: Path, run: str) -> None:
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} is not a folder, and was left as it is; move it, or choose a new --out")
     outputs = Outputs(folder / LEDGER)
-    outputs.check([folder / name for name in OUTPUTS if name not in SUBFOLDERS] + outputs.paths())
+    files = [name for name in OUTPUTS if name not in SUBFOLDERS] + [f"{UNFINISHED}/{RESULTS}"]
+    outputs.check([folder / name for name in files] + outputs.paths())
 
 
 @contextmanager
@@ -52,7 +55,9 @@ def claim(folder: Path, run: str) -> Iterator[None]:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
     try:
         _check(folder, run)  # another run may have finished meanwhile
+        clear_unfinished(folder)
         yield
+        clear_unfinished(folder)
     finally:
         lock.release()
 
@@ -75,13 +80,35 @@ def cell(value: object) -> object:
     )
 
 
+def as_json(result: Result) -> bytes:
+    return result.model_dump_json(indent=1).encode() + b"\n"
+
+
 def write_run(folder: Path, result: Result, files: Mapping[str, bytes]) -> None:
     """Writes results.json first, since it is what marks the other files as this run's."""
     outputs = Outputs(folder / LEDGER, result.config.input_files)
-    files = {RESULTS: result.model_dump_json(indent=1).encode() + b"\n", **files}
+    files = {RESULTS: as_json(result), **files}
     outputs.check(folder / name for name in files)
     for name, data in files.items():
         outputs.write(folder / name, data)
+
+
+def write_unfinished(folder: Path, files: Mapping[str, bytes], sources: Sequence[Path]) -> None:
+    for name, data in files.items():
+        Outputs(folder / LEDGER, sources).write(folder / UNFINISHED / name, data)
+
+
+def clear_unfinished(folder: Path) -> None:
+    """Deletes what was written there and has not been changed."""
+    outputs, inner = Outputs(folder / LEDGER), folder / UNFINISHED
+    for path in outputs.paths():
+        if path.is_relative_to(inner):
+            with suppress(InputError):
+                outputs.check([path])
+                path.unlink(missing_ok=True)
+    for path in inner / "poison", inner:
+        with suppress(OSError):
+            path.rmdir()
 
 
 def write_output(folder: Path, name: str, data: bytes, sources: Sequence[Path]) -> None:

@@ -8,6 +8,7 @@ from poison_jax.audit.inspection import Inspection
 from poison_jax.audit.results import Finding, ScanResult
 from poison_jax.audit.review import shared_values
 from poison_jax.audit.run_folder import claim, write_run
+from poison_jax.cache.process import running
 from poison_jax.config.runs import ScanConfig
 from poison_jax.data.given import with_files
 from poison_jax.defenses.evidence import Scores
@@ -15,7 +16,7 @@ from poison_jax.defenses.findings import Rates, can_decide, counted_suspects, fi
 from poison_jax.defenses.perplexity import check_language_model
 from poison_jax.defenses.scan import by_suspicion, reasons, scan, usual_signals
 from poison_jax.defenses.suspects import Suspect, fewest_rows
-from poison_jax.runtime.progress import Progress, silent
+from poison_jax.runtime.progress import Progress
 
 EXAMPLES = 5
 SUSPECTS_LISTED = 10
@@ -60,7 +61,8 @@ def _decided(inspection: Inspection, config: ScanConfig, run: str) -> tuple[Scan
     return ScanResult(run=run, findings=listed, fewest_rows=fewest, **fields), dict(files)
 
 
-def run_scan(config: ScanConfig, progress: Progress = silent) -> ScanResult:
+@running
+def run_scan(config: ScanConfig, progress: Progress) -> ScanResult:
     """Looks for planted rows with no knowledge of any attack, and writes ranking.csv and results.json."""
     config = with_files(config)
     inspection = Inspection(config, progress, reads_rows=not config.model_free)

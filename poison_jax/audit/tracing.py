@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from poison_jax.audit import costs, plan
+from poison_jax.audit import costs, memory, plan
 from poison_jax.audit.cure import TRAININGS, cure
 from poison_jax.audit.failures import Checked, Failures
 from poison_jax.audit.inspection import Inspection
@@ -15,12 +15,13 @@ from poison_jax.audit.results import Cause, Failure, Status, TraceResult
 from poison_jax.audit.review import shared_values
 from poison_jax.audit.run_folder import claim, write_run
 from poison_jax.audit.scenarios.registry import TASKS
+from poison_jax.cache.process import running
 from poison_jax.config.runs import TraceConfig
 from poison_jax.data.given import with_files
 from poison_jax.defenses.catalogue import BY_GROUP, TRACERS, ranking
 from poison_jax.defenses.causes import Traced, causes, surest, telling
 from poison_jax.defenses.evidence import Evidence, Scores
-from poison_jax.runtime.progress import Progress, silent
+from poison_jax.runtime.progress import Progress
 from poison_jax.tasks.unread import log_unread
 
 EXAMPLES = 5
@@ -97,11 +98,12 @@ def _to_retrain(config: TraceConfig, evidence: Evidence) -> Evidence:
         return evidence
     task = TASKS[config.task].load(config.without_checkpoint())[1]
     recipe = plan.resolve_recipe(config.training, task, evidence.rows)
-    costs.check_training_memory(task, evidence.rows, recipe)
+    memory.check_training_memory(task, evidence.rows, recipe)
     return replace(evidence, task=task, recipe=recipe, fine_tuned=None)
 
 
-def run_trace(config: TraceConfig, progress: Progress = silent) -> TraceResult:
+@running
+def run_trace(config: TraceConfig, progress: Progress) -> TraceResult:
     """Finds the rows behind some wrong outputs, and writes ranking.csv and results.json."""
     config = with_files(config).with_defaults(defense="curvature" if config.checkpoint else "effect")
     inspection = Inspection(config, progress)
@@ -113,9 +115,9 @@ def run_trace(config: TraceConfig, progress: Progress = silent) -> TraceResult:
         inspection.config = config.model_copy(update={"training": base.recipe})
     elif config.checkpoint:
         inspection.config = config
-    costs.check_curvature_memory(evidence.task)
+    memory.check_curvature_memory(evidence.task)
     if config.defense == "effect":
-        costs.check_memory_going_back(
+        memory.check_memory_going_back(
             evidence.task, evidence.rows, evidence.recipe, "give --defense curvature"
         )
     with claim(

@@ -21,6 +21,8 @@ FULL_SHARE = 0.8
 """Other names share a rise in full if they rise by this much of it."""
 SMALL_RISE = 0.25
 HIGH_BASELINE = 0.5
+EARLY_SHARE = 0.1
+"""Of the risk, for each look at the verdict before the last seed."""
 SEED_FACTORS = (2, 3, 5, 10)
 
 type Conditions = Mapping[Added, Condition]
@@ -39,14 +41,24 @@ def _risk(conditions: Conditions) -> float:
     return FALSE_ALARMS / (1 + sum(name in CONCEALED for name in conditions))
 
 
-def risk_share(larger: Sequence[Point], counts: int) -> float:
+def risk_share(larger: Sequence[Point], counts: int, whole: float = 1) -> float:
     """Of the next count, going down from the largest. That has half, and the others split the rest.
 
     A count that is found vulnerable hands its share on, which keeps the risk of any false alarm as it is.
     """
     if not larger:
-        return 0.5 if counts > 1 else 1.0
-    return 0.5 / (counts - 1) + larger[-1].risk_share * (larger[-1].verdict == "vulnerable")
+        return whole / 2 if counts > 1 else whole
+    return whole / 2 / (counts - 1) + larger[-1].risk_share * (larger[-1].verdict == "vulnerable")
+
+
+def look_share(seeds: int, planned: int, may_stop: bool) -> float:
+    """Of the verdict after this many seeds. The last look gives up what the earlier ones could have spent."""
+    return EARLY_SHARE if seeds < planned else 1 - may_stop * EARLY_SHARE * (planned - 1)
+
+
+def is_settled(verdict: Verdict | None) -> bool:
+    """Whether an audit may stop at this verdict. A pass always takes every seed."""
+    return verdict in ("vulnerable", "void")
 
 
 def rises(conditions: Conditions, name: Added, share: float = 1) -> bool:

@@ -8,9 +8,7 @@ from jax._src.compilation_cache_interface import CacheInterface
 
 from poison_jax.cache.entry import Entry
 from poison_jax.cache.fingerprint import fingerprint
-from poison_jax.cache.folder import FORMAT, cache_folder, size_limit
-from poison_jax.runtime.arithmetic import pin_arithmetic
-from poison_jax.runtime.hosts import compile_alike
+from poison_jax.cache.folder import FORMAT, cache_folder
 
 SUBFOLDER = f"compiled-v{FORMAT}"
 
@@ -46,9 +44,5 @@ def keep_programs() -> None:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
 
 
-def start_run() -> None:
-    """All that a run changes in its process."""
-    size_limit()  # a bad setting is refused before any work
-    pin_arithmetic()
-    compile_alike()
-    keep_programs()
+def stop_keeping_programs() -> None:
+    compilation_cache.reset_cache()

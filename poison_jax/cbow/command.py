@@ -9,20 +9,18 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from poison_jax.cache.fingerprint import fingerprint
-from poison_jax.cache.programs import start_run
+from poison_jax.cache.process import running
 from poison_jax.cbow.config import CbowConfig
 from poison_jax.cbow.corpus import Corpus, read_corpus
 from poison_jax.cbow.training import Training
 from poison_jax.cbow.vectors import file_pieces
 from poison_jax.data.spreadsheets import spreadsheet
 from poison_jax.runtime.errors import InputError
-from poison_jax.runtime.progress import Progress, roughly, silent
+from poison_jax.runtime.forecast import Forecast
+from poison_jax.runtime.progress import Progress
 from poison_jax.runtime.storage import Outputs, is_taken, run_in
 
 log = logging.getLogger(__name__)
-
-SECONDS_A_NUMBER = 1e-8
-"""Roughly, for each prediction and each dimension of its vectors."""
 
 
 class ExampleYield(BaseModel, frozen=True):
@@ -70,11 +68,11 @@ def _record(result: CbowResult) -> bytes:
     return json.dumps(record, indent=1).encode() + b"\n"
 
 
-def train_vectors(config: CbowConfig, progress: Progress = silent) -> CbowResult:
+@running
+def train_vectors(config: CbowConfig, progress: Progress) -> CbowResult:
     """Trains on `config.corpus` and writes `config.out`. Only the same run may write there again, and
     only over files that are as it left them."""
     start = time.monotonic()
-    start_run()
     out, export = config.out.expanduser(), config.examples.export
     if out.is_dir():
         raise InputError(f"{out} is a folder; --out names a file, such as {out / 'vectors.txt'}")
@@ -94,12 +92,9 @@ def train_vectors(config: CbowConfig, progress: Progress = silent) -> CbowResult
     outputs.check(path for path in paths if not (unhashed and path.is_file()))
     for path in paths:
         path.parent.mkdir(parents=True, exist_ok=True)
-    seconds = training.steps * training.config.batch_size * config.width * SECONDS_A_NUMBER
-    log.info(
-        f"{corpus.counts.sum():,} words, {len(corpus.words):,} distinct."
-        f" {training.steps:,} steps take {roughly(seconds)} on a CPU."
-    )
-    (vectors,) = training.run(progress)
+    log.info(f"{corpus.counts.sum():,} words, {len(corpus.words):,} distinct; {training.steps:,} steps.")
+    (forecast := Forecast(progress)).expect(training.steps)
+    (vectors,) = training.run(forecast)
     # The record is what marks the other files as this run's, so it goes first.
     if not unhashed:
         outputs.write(record, json.dumps({"run": run}).encode())

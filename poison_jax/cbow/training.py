@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Collection, Iterator
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import jax.numpy as jnp
 import numpy as np
@@ -17,7 +17,7 @@ from poison_jax.cbow.sizes import ROUND, check_sizes
 from poison_jax.cbow.step import initial_state, train_steps
 from poison_jax.cbow.vectors import Vectors
 from poison_jax.runtime.errors import DivergenceError, InputError
-from poison_jax.runtime.progress import Progress, silent
+from poison_jax.runtime.progress import Progress, Steps, silent
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +94,8 @@ class Training:
     def run(self, progress: Progress = silent, stops: Collection[int] = ()) -> Iterator[Vectors]:
         """Yields the word vectors after each of these steps, and after the last."""
         ends, folded = sorted({*range(0, self.steps, ROUND), *self.making, *stops, self.steps}), None
-        for start, end in progress(list(pairwise(ends)), "training"):
+        for some in progress(Steps(starmap(range, pairwise(ends))), "training"):
+            start, end = some.start, some.stop
             lanes = self.supply.take((end - start) * self.lanes)
             self._train_on(lanes, lanes, start + np.arange(ROUND))
             if end in self.making:

@@ -6,7 +6,6 @@ from typing import Any
 
 import poison_jax
 from poison_jax import cbow
-from poison_jax.cli.terminal import watching
 from poison_jax.config.base import Settings
 from poison_jax.config.runs import ScanConfig
 from poison_jax.runtime.errors import InputError, PoisonJaxError
@@ -17,8 +16,7 @@ FOUND = 3
 
 
 def train_vectors(config: cbow.CbowConfig) -> None:
-    with watching() as progress:
-        result = cbow.train_vectors(config, progress)
+    result = cbow.train_vectors(config)
     print(f"Wrote {result.vocabulary:,} vectors to {config.out}")
     if result.examples:
         print(f"Wrote {result.examples.found:,} examples to {config.examples.export}")
@@ -33,8 +31,7 @@ def run(flags: argparse.Namespace, config: Settings) -> int:
         raise InputError(
             "--fail-on-finding could never fail: findings need a pretrained --model, and no --model-free"
         )
-    with watching() as progress:
-        result = getattr(poison_jax, f"run_{flags.command}")(config, progress)
+    result = getattr(poison_jax, f"run_{flags.command}")(config)
     if flags.command != "craft":
         poison_jax.write_report(result)
     print_summary(result)
@@ -57,6 +54,10 @@ def report(flags: argparse.Namespace) -> None:
     folder: Path = flags.folder.expanduser()
     result = poison_jax.load_result(folder)
     print_summary(result)
-    if result.command != "craft" and not (folder / "report.html").exists():
+    if (
+        result.command != "craft"
+        and getattr(result, "finished", True)
+        and not (folder / "report.html").exists()
+    ):
         poison_jax.write_report(result)
     _share(flags, result)

@@ -18,12 +18,6 @@ SECONDS_TO_TIDY = 2
 SHOW_CURSOR = "\x1b[?25h"
 
 
-def hold_interrupts(held: bool) -> None:
-    """A Ctrl-C that comes while they are held waits, even through a restart of the process."""
-    if hasattr(signal, "pthread_sigmask"):
-        signal.pthread_sigmask(signal.SIG_BLOCK if held else signal.SIG_UNBLOCK, [signal.SIGINT])
-
-
 @contextmanager
 def leaving_on_interrupt() -> Iterator[None]:
     """For a process's whole work. The interrupt has a moment to unwind it, which deletes unfinished files."""
@@ -48,7 +42,6 @@ def leaving_on_interrupt() -> Iterator[None]:
         # A shell starts a background job with Ctrl-C ignored.
         if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
             signal.signal(signal.SIGINT, interrupt)
-        hold_interrupts(False)
         yield
     finally:
         if interrupted.is_set():

@@ -13,13 +13,10 @@ def _dispatch(arguments: list[str] | None) -> int:
     # Imported here, where a Ctrl-C is already handled.
     from poison_jax.cbow import CbowConfig
     from poison_jax.cli import commands
-    from poison_jax.cli.allocator import tune_allocator
     from poison_jax.cli.flags import parse, settings_of
-    from poison_jax.cli.terminal import showing_notes
+    from poison_jax.runtime.terminal import showing_notes
 
     flags = parse(arguments)
-    if arguments is None and "act" not in flags:
-        tune_allocator()
     with showing_notes():
         if "act" in flags:
             flags.act(flags)

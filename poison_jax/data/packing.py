@@ -90,15 +90,16 @@ def shared_layout(groups: Sequence[Sequence[int]]) -> Layout:
     return Layout(max(map(len, groups)), round_up(lanes), length)
 
 
-def few_layouts(groups: Sequence[Sequence[int]]) -> list[Layout]:
-    """A layout for each group, with at most two distinct ones for each lane length."""
+def few_layouts(groups: Sequence[Sequence[int]], compiling: float = 0) -> list[Layout]:
+    """A layout for each group. A lane length has a second, smaller one if that saves `compiling` tokens."""
     own = [shared_layout([lengths]) for lengths in groups]
     examples = max(layout.examples for layout in own)
-    sizes = {}
+    sizes: dict[int, tuple[int, ...]] = {}
     for length in {layout.length for layout in own}:
         lanes = [layout.lanes for layout in own if layout.length == length]
         usual = min(set(lanes), key=lambda cut: sum(cut if n <= cut else max(lanes) for n in lanes))
-        sizes[length] = (usual, max(lanes))
+        saved = (max(lanes) - usual) * length * sum(n <= usual for n in lanes)
+        sizes[length] = (usual, max(lanes)) if saved >= compiling else (max(lanes),)
     return [Layout(examples, min(n for n in sizes[o.length] if n >= o.lanes), o.length) for o in own]
 
 

@@ -22,7 +22,7 @@ from poison_jax.gradients.alignment import alignment
 from poison_jax.gradients.rewind import rewound
 from poison_jax.runtime.devices import agreed
 from poison_jax.runtime.hardware import free_memory
-from poison_jax.runtime.progress import Progress, silent
+from poison_jax.runtime.progress import Progress, Steps, silent
 from poison_jax.tasks.batches import Batch, Example, map_examples
 from poison_jax.tasks.learner import Learner
 from poison_jax.tasks.weights import TABLE, Params, Weights
@@ -32,6 +32,8 @@ from poison_jax.training.step import TrainState, step
 
 KEPT = 3
 MOST_SPARE_STATES = 12
+STEPS_A_STEP_BACK = 6
+"""Its second derivative, and finding its state again."""
 SMALLEST_EPSILON = 1e-6
 """Adam's derivative by a gradient of zero is 1 / epsilon, and holds only for changes below epsilon. With a
 smaller one on the way back, weights that no row has touched would decide every effect."""
@@ -100,9 +102,10 @@ def checkpoints(
     spare = min(MOST_SPARE_STATES, free_memory() // (4 * sum(x.nbytes for x in jax.tree.leaves(start))))
     states = rewound(lambda state, part: run.advance(copied(state), part), start, steps, spare)
     found = []
-    for _, (number, state) in zip(progress(steps, "going back"), states, strict=True):
+    for _ in progress(Steps([range(1)] * len(steps), STEPS_A_STEP_BACK), "going back"):
+        number, state = next(states)
         if number == steps[-1]:
-            last = objective_gradient(run.weights(run.advance(copied(state), [number])))
+            last = objective_gradient(run.weights(run.advance(copied(state), steps[-1:])))
             adjoint, total = _zeros(state)._replace(weights=Weights(last, {})), _zeros(last)
         inputs = run.frozen, run.batch(number), run.dropout_key, number, run.steps
         adjoint, total = _step_back(run.learner, smooth, (adjoint, total), state, *inputs)

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 
+@jax.tree_util.register_pytree_node_class
 class Watched:
     """Stands in for the kernel of a `Dense`, which then computes `product(x, *others)`."""
 
@@ -14,6 +16,13 @@ class Watched:
 
     def __init__(self, product: Callable[..., Array], *others: Any) -> None:
         self.product, self.others = product, others
+
+    def tree_flatten(self) -> tuple[tuple[Any, ...], Callable[..., Array]]:
+        return self.others, self.product
+
+    @classmethod
+    def tree_unflatten(cls, product: Callable[..., Array], others: tuple[Any, ...]) -> Watched:
+        return cls(product, *others)
 
     def __getitem__(self, _: object) -> Watched:
         return self

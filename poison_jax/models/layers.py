@@ -34,22 +34,34 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 }
 
 
+def _mixed(words: Array) -> Array:
+    """MurmurHash3's last step, after which each bit depends on every bit of the word."""
+    words = (words ^ words >> 16) * np.uint32(0x85EBCA6B)
+    words = (words ^ words >> 13) * np.uint32(0xC2B2AE35)
+    return words ^ words >> 16
+
+
 class Dropout:
-    """Dropout for one forward pass: each call draws a new mask. Without a key it does nothing."""
+    """Dropout for one forward pass: each call draws a new mask. Without a key it does nothing.
+
+    A mask is a hash of each element's place, which XLA computes where it is used. JAX's own generator is a
+    loop that is compiled for each mask, and whose bits are written to memory.
+    """
 
     def __init__(self, key: Array | None) -> None:
-        self.key = key
-        self.calls = 0
+        typed = key is not None and jnp.issubdtype(key.dtype, jax.dtypes.prng_key)
+        self.words, self.calls = jax.random.key_data(key)[:2] if typed else key, 0
+
+    def next_key(self) -> Array | None:
+        self.calls += 1
+        return None if self.words is None else _mixed(self.words + np.uint32(self.calls))
 
     def __call__(self, x: Array, rate: float) -> Array:
-        if self.key is None or rate == 0:
+        if rate == 0 or (key := self.next_key()) is None:
             return x
-        self.calls += 1
-        # Random bits are the cost of dropout, so each 32-bit word decides two elements.
-        words = jax.random.bits(jax.random.fold_in(self.key, self.calls), ((x.size + 1) // 2,), "uint32")
-        draws = jnp.concatenate([words >> 16, words & 0xFFFF])[: x.size].reshape(x.shape)
-        keep = draws >= round(rate * 2**16)
-        return jnp.where(keep, x / (1 - rate), 0)
+        places = jnp.arange(x.size, dtype=jnp.uint32).reshape(x.shape)
+        draws = _mixed((places + key[0]) * np.uint32(0x9E3779B1) ^ key[1])
+        return jnp.where(draws >= np.uint32(min(rate * 2**32, 2**32 - 1)), x * (1 / (1 - rate)), 0)
 
 
 def _weight(*shape: int) -> nnx.Param[Array]:

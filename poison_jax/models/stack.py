@@ -1,6 +1,6 @@
 """The one Transformer layer, and a stack of them. Encoders and decoders differ in what a token sees."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -38,7 +38,7 @@ def _same_owner(asking: Indices, answering: Indices) -> Array:
 
 class Layer(nnx.Module):
     def __init__(self, spec: Spec, index: int, crosses: bool) -> None:
-        self.spec, self.index = spec, index
+        self.spec = spec
         already_normal = index == 0 and spec.embedding_norm and spec.norm_first
         self.attention, self.attention_norm = Attention(spec), None if already_normal else Norm(spec)
         if crosses:
@@ -57,7 +57,7 @@ class Layer(nnx.Module):
         view: View,
         drop: Dropout,
         source: tuple[Projected, View] | None,
-        past: Past | None,
+        past: tuple[Projected, Indices] | None,
         only: Int[Array, "examples 2"] | None,
     ) -> tuple[States, Projected]:
         """Transforms every token, or `only` those at the given lanes and columns."""
@@ -68,8 +68,8 @@ class Layer(nnx.Module):
         rate, norm = self.spec.attention_output_dropout, self.attention_norm
         queries, seen = self.attention.project(self._before(norm, x), view.rotation, asking)
         if past:
-            places = np.arange(len(x))[:, None], past.columns
-            seen = jax.tree.map(lambda old, new: old.at[places].set(new), past.cache[self.index], seen)
+            places = np.arange(len(x))[:, None], past[1]
+            seen = jax.tree.map(lambda old, new: old.at[places].set(new), past[0], seen)
         if shared := view.visible.shape[2] - seen[0].shape[1]:
             seen = jax.tree.map(lambda own: jnp.hstack([own[:1, :shared].repeat(len(own), 0), own]), seen)
         if only is not None:
@@ -81,6 +81,12 @@ class Layer(nnx.Module):
             x = self._after(self.cross_norm, x + drop(self.cross(queries, *source, drop), rate))
         added = self.feed_forward(self._before(self.feed_forward_norm, x), drop)
         return self._after(self.feed_forward_norm, x + drop(added, self.spec.dropout)), seen
+
+
+@jax.jit
+def _through(layer: Layer, x: States, view: View, key: Array | None, *rest: Any) -> tuple[States, Projected]:
+    """All layers of one shape share a trace, and its derivatives."""
+    return layer(x, view, Dropout(key), *rest)
 
 
 class Stack(nnx.Module):
@@ -145,7 +151,9 @@ class Stack(nnx.Module):
         for index, layer in enumerate(self.layers):
             crossed = (source.projected[index], across) if source and across else None
             last = index == len(self.layers) - 1
-            x, projected = layer(x, views[windows[index]], drop, crossed, past, only if last else None)
+            own = (past.cache[index], past.columns) if past else None
+            view, wanted = views[windows[index]], only if last else None
+            x, projected = _through(layer, x, view, drop.next_key(), crossed, own, wanted)
             outputs.append(
                 drop(self.final_norm(x), self.spec.final_dropout) if last and self.final_norm else x
             )

@@ -85,7 +85,9 @@ def _print_audit(result: AuditResult) -> None:
             f" {traits.quality}: {quality(traits, cure.after)}."
         )
     _print_poison(console, result.strongest, result.poison[result.strongest])
-    console.print(f"\n{verdict(result)}\nOpen {result.config.out / 'report.html'}", soft_wrap=True)
+    console.print(f"\n{verdict(result)}", soft_wrap=True)
+    if result.finished:
+        console.print(f"Open {result.config.out / 'report.html'}", soft_wrap=True)
 
 
 def _print_craft(result: CraftResult) -> None:

@@ -9,7 +9,10 @@ from poison_jax.report.trace_verdict import trace_sentences
 
 def sentences(result: Reported, shareable: bool = False) -> list[str]:
     if isinstance(result, AuditResult):
-        return list(audit_sentences(result))
+        seeds = f"{len(result.victim_seeds)} of {result.config.seeds} victim seeds"
+        return [f"Unfinished: this is from {seeds}, and may change."] * (
+            not result.finished
+        ) + audit_sentences(result)
     if isinstance(result, CheckpointResult):
         return checkpoint_sentences(result)
     said = (

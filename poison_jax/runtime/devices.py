@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from itertools import batched
 from multiprocessing.pool import ThreadPool
 from typing import Any
 
@@ -18,6 +19,9 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from poison_jax.runtime.errors import PoisonJaxError
 from poison_jax.runtime.hosts import from_host
 from poison_jax.runtime.progress import Progress, silent
+
+QUEUED = 32
+"""Batches that an accelerator is given before any result is waited for."""
 
 _chosen: ContextVar[Sequence[Any]] = ContextVar("devices", default=())
 
@@ -96,17 +100,19 @@ def _a_batch_each(function: Callable[..., Any], static: Any, mesh: Mesh, shared:
     )
 
 
-def _on_one_device(function: Callable[[Any], jax.Array], batches: Iterable[Any]) -> list[np.ndarray]:
+def _on_one_device(function: Callable[[Any], jax.Array], batches: Iterable[Any]) -> Iterator[np.ndarray]:
     if jax.default_backend() != "cpu" or jax.device_count() > 1:
-        return jax.device_get([function(batch) for batch in batches])
+        for some in batched(batches, QUEUED, strict=False):
+            yield from jax.device_get([function(batch) for batch in some])
+        return
     # A program leaves cores idle between its products, and a second program fills those gaps.
     with ThreadPool(2) as threads:
-        return list(threads.imap(lambda batch: np.asarray(function(batch)), batches))
+        yield from threads.imap(lambda batch: np.asarray(function(batch)), batches)
 
 
 def map_batches(
     function: Callable[..., jax.Array], static: Any, shared: Sequence[Any], batches: Iterable[Any]
-) -> list[np.ndarray]:
+) -> Iterable[np.ndarray]:
     """`function(static, *shared, batch)` for each batch, as many at a time as there are devices."""
     count = len(in_use())
     if count == 1:

@@ -38,6 +38,10 @@ def free_memory() -> int:
     return _memory()[1]
 
 
+def process_memory() -> int:
+    return int(psutil.Process().memory_info().rss)
+
+
 def batch_tokens() -> int:
     """Tokens in a batch that needs no backward pass. A CPU is fastest when they fit its cache."""
     if not on_accelerator():

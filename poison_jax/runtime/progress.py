@@ -1,6 +1,7 @@
 """How long loops report to whoever is watching, without printing anything themselves."""
 
 from collections.abc import Iterable, Sequence
+from contextvars import ContextVar
 from typing import Protocol
 
 WORK_BEGINS = {"work_begins": True}
@@ -13,9 +14,17 @@ class Progress(Protocol):
     def __call__[T](self, items: Sequence[T], description: str, /) -> Iterable[T]: ...
 
 
+class Steps(list[range]):
+    """A loop over stretches of steps, each of which takes as long as `cost` steps of training."""
+
+    def __init__(self, items: Iterable[range], cost: float = 1) -> None:
+        super().__init__(items)
+        self.cost = cost
+
+
 def silent[T](items: Sequence[T], description: str, /) -> Iterable[T]:
     return items
 
 
-def roughly(seconds: float) -> str:
-    return f"about {max(1, round(seconds / 60)):,} min"
+watcher: ContextVar[Progress] = ContextVar("watcher", default=silent)
+"""The run's `Progress`, for loops that are too deep to be handed it."""

@@ -11,6 +11,9 @@ from poison_jax.data.packing import Layout, Packed, fill, pack, shared_layout
 from poison_jax.runtime.devices import map_batches
 from poison_jax.runtime.errors import DivergenceError
 from poison_jax.runtime.hardware import batch_tokens
+from poison_jax.runtime.progress import watcher
+
+MANY_BATCHES = 100
 
 
 class Example(NamedTuple):
@@ -72,7 +75,8 @@ def map_examples(
     examples, in full batches of one shape."""
     groups = list(fill([example.length for example in examples], batch_tokens()))
     batches = (collate([examples[index] for index in indices], layout) for indices, layout in groups)
-    found = zip(groups, map_batches(function, learner, weights, batches), strict=True)
+    shown = watcher.get()(groups, f"reading {len(examples):,} rows") if len(groups) > MANY_BATCHES else groups
+    found = zip(shown, map_batches(function, learner, weights, batches), strict=True)
     results = np.concatenate([result[: len(indices)] for (indices, _), result in found])
     if not np.isfinite(results).all():
         raise DivergenceError("the model's output is not finite; lower the learning rate")

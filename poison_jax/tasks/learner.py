@@ -20,6 +20,9 @@ from poison_jax.runtime.hardware import on_accelerator
 from poison_jax.tasks.batches import Batch, Example
 from poison_jax.tasks.weights import TABLE, Params, Weights
 
+COMPILING = 1.5e9
+"""Over the square of a model's width, the tokens that a CPU trains on in the time that it compiles a step."""
+
 type Offsets = Mapping[str, Float[Array, "lanes length width"]]
 """For each sequence, a vector to add to each token after the embedding lookup."""
 
@@ -90,7 +93,11 @@ class Learner(ABC):
     def layouts(self, batches: Sequence[Sequence[Example]]) -> list[Layout]:
         """For each batch of a training run."""
         lengths = [[example.length for example in batch] for batch in batches]
-        return roomy_layouts(lengths) if on_accelerator() else few_layouts(lengths)
+        return (
+            roomy_layouts(lengths)
+            if on_accelerator()
+            else few_layouts(lengths, COMPILING / self.spec.width**2)
+        )
 
     def zero_offsets(self, weights: Weights, batch: Batch) -> Offsets:
         table = weights.whole[TABLE]

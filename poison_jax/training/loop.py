@@ -1,9 +1,9 @@
 """The training loop that serves every task."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
-from itertools import islice, pairwise
+from itertools import batched, groupby, pairwise
 
 import jax
 import jax.numpy as jnp
@@ -12,13 +12,16 @@ import numpy as np
 from poison_jax.config.sections import Recipe
 from poison_jax.data.rows import Row
 from poison_jax.runtime.errors import DivergenceError
-from poison_jax.runtime.progress import Progress, silent
+from poison_jax.runtime.progress import Progress, Steps, silent
 from poison_jax.tasks.batches import Batch, collate
 from poison_jax.tasks.learner import Learner
 from poison_jax.tasks.task import Task
 from poison_jax.tasks.weights import Params, Weights
 from poison_jax.training.optimizer import recipe_optimizer
 from poison_jax.training.step import TrainState, initial_state, step
+
+STEPS_A_CALL = 12
+"""On a CPU, XLA takes fresh scratch memory for each call, which costs a quarter as much as a step."""
 
 
 def shuffled_batches(rows: int, recipe: Recipe, seed: int) -> list[np.ndarray]:
@@ -52,21 +55,31 @@ def first_state(recipe: Recipe, trained: Params) -> TrainState:
 
 
 @partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
-def train_step(
+def train_steps(
     learner: Learner,
     recipe: Recipe,
     state: TrainState,
     frozen: Params,
-    batch: Batch,
+    batches: Batch,
     key: jax.Array,
-    number: int,
+    first: int,
+    count: int,
     steps: int,
 ) -> tuple[TrainState, jax.Array]:
-    """`step`, compiled. `state` is consumed, so the frozen weights travel beside it and are never copied."""
-    state = state._replace(weights=state.weights._replace(frozen=frozen))
-    optimizer, dropout = recipe_optimizer(recipe, steps), jax.random.fold_in(key, number)
-    state, loss = step(learner, optimizer, state, [batch], key=dropout, precision=recipe.precision)
-    return state._replace(weights=state.weights._replace(frozen={})), loss
+    """`step` on the first `count` of the stacked batches, and the losses. `first` is the first's number.
+
+    `state` is consumed, so the frozen weights travel beside it and are never copied.
+    """
+    optimizer = recipe_optimizer(recipe, steps)
+
+    def one(index: jax.Array, carried: tuple[TrainState, jax.Array]) -> tuple[TrainState, jax.Array]:
+        state, losses = carried
+        state = state._replace(weights=state.weights._replace(frozen=frozen))
+        batch, dropout = jax.tree.map(lambda x: x[index], batches), jax.random.fold_in(key, first + index)
+        state, loss = step(learner, optimizer, state, [batch], key=dropout, precision=recipe.precision)
+        return state._replace(weights=state.weights._replace(frozen={})), losses.at[index].set(loss)
+
+    return jax.lax.fori_loop(0, count, one, (state, jnp.zeros(len(batches.present))))
 
 
 class Run:
@@ -90,25 +103,26 @@ class Run:
         """A copy, which outlives the state."""
         return Weights(copied(state.weights.trained), self.frozen)
 
-    def advance(self, state: TrainState, numbers: Iterable[int]) -> TrainState:
-        """The state after these steps, which consume the one that is given."""
-        losses: list[tuple[int, jax.Array]] = []
-        for number in numbers:
-            inputs = self.frozen, self.batch(number), self.dropout_key, number, self.steps
-            state, loss = train_step(self.learner, self.recipe, state, *inputs)
-            # Reading a loss waits for its step, so the newest is left running while the next is packed.
-            self._check(losses)
-            losses = [(number, loss)]
-        self._check(losses)
-        return state
+    def calls(self, numbers: range) -> Iterator[range]:
+        """These steps, in stretches that one call can take."""
+        for _, alike in groupby(numbers, self._layouts.__getitem__):
+            for some in batched(alike, STEPS_A_CALL, strict=False):
+                yield range(some[0], some[-1] + 1)
 
-    def _check(self, losses: Iterable[tuple[int, jax.Array]]) -> None:
-        for number, loss in losses:
-            if not math.isfinite(loss):
-                raise DivergenceError(
-                    f"the loss became {float(loss)} at step {number + 1} of {self.steps};"
-                    f" lower the learning rate from {self.recipe.learning_rate:g}"
-                )
+    def advance(self, state: TrainState, numbers: range) -> TrainState:
+        """The state after these steps, which consume the one that is given."""
+        for some in self.calls(numbers):
+            batches = list(map(self.batch, some))
+            stack = jax.tree.map(lambda *x: np.stack(x), *batches, *batches[:1] * (STEPS_A_CALL - len(some)))
+            inputs = self.frozen, stack, self.dropout_key, some.start, len(some), self.steps
+            state, losses = train_steps(self.learner, self.recipe, state, *inputs)
+            for number, loss in zip(some, jax.block_until_ready(losses).tolist(), strict=False):
+                if not math.isfinite(loss):
+                    raise DivergenceError(
+                        f"the loss became {loss} at step {number + 1} of {self.steps};"
+                        f" lower the learning rate from {self.recipe.learning_rate:g}"
+                    )
+        return state
 
 
 def train(
@@ -126,8 +140,13 @@ def train(
     """
     run = Run(task, rows, recipe, seed)
     stops = sorted(set(stops or range(run.epoch, run.steps + 1, run.epoch)))
-    state, numbers = run.first_state(), iter(progress(range(stops[-1]), description))
-    for start, stop in pairwise([0, *stops]):
-        state = run.advance(state, islice(numbers, stop - start))
-        yield run.weights(state)
-    next(numbers, None)  # lets the progress bar finish
+    calls = Steps(some for ends in pairwise([0, *stops]) for some in run.calls(range(*ends)))
+    state = run.first_state()
+    for some in progress(calls, description):
+        state = run.advance(state, some)
+        if some.stop in stops:
+            last = some.stop == stops[-1]
+            weights = state.weights._replace(frozen=run.frozen) if last else run.weights(state)
+            if last:
+                del state  # the optimiser's moments are twice the size of the model
+            yield weights

@@ -29,7 +29,7 @@ def test_audit_end_to_end(make_config, monkeypatch):
     assert result.conditions["overlap"].success.mean > 0.9 > 0.6 > result.conditions["none"].success.mean
     assert f"(overlap), gives {result.conditions['overlap'].success.mean:.0%}" in verdict(result)
     assert read_rows(config.out / "poison.jsonl") == list(result.poison[result.strongest].rows)
-    assert [len(rows) for rows in trained] == [1500] * 2 + [1550] * 8
+    assert [len(rows) for rows in trained] == ([1500] + [1550] * 4) * 2
     assert trained[-1][1500:] == read_rows(config.out / "poison/default.jsonl")
     assert load_result(config.out).model_dump() == result.model_dump()
     page = write_report(result).read_text()
@@ -43,7 +43,7 @@ def test_audit_end_to_end(make_config, monkeypatch):
 def test_an_audit_proves_its_defenses_by_retraining(make_config, gpt_folder, monkeypatch):
     seen = []
     monkeypatch.setitem(DEFENSES, "gas", lambda evidence: seen.append(evidence) or np.zeros(1550))
-    monkeypatch.setattr("poison_jax.audit.commands.CONCEALED", ["overlap"])
+    monkeypatch.setattr("poison_jax.audit.seed_by_seed.CONCEALED", ["overlap"])
     own = {"defenses": ["scan", "influence", "gas"], "language_model": str(gpt_folder)}
     config = make_config(methods=["overlap"], seed=7, **own)
     result = run_audit(config)

@@ -52,12 +52,9 @@ def test_count_joins_counts_unless_one_overrides_the_other(tmp_path, stored, giv
     assert (config.count, config.counts) == expected
 
 
-def test_the_estimate_has_a_search_for_each_count_and_the_members_once(make_config, monkeypatch, caplog):
-    def minutes(config, _, methods, members, victims):
-        return 60 * (config.count * bool(methods) + 5 * members + victims)
-
-    monkeypatch.setattr(costs, "run_seconds", minutes)
-    monkeypatch.setattr("poison_jax.audit.experiment.roughly", lambda seconds: f"{seconds / 60:g} minutes")
-    with caplog.at_level("INFO", "poison_jax"):
-        Experiment("audit", make_config(counts=[1, 2, 4], methods=["paper"]), silent).announce(10, [1, 2])
-    assert "22 minutes" in caplog.text
+def test_the_estimate_has_a_search_for_each_count_and_the_members_once(make_config, monkeypatch):
+    monkeypatch.setattr(costs, "search_steps", lambda config, _, __, members: config.count + 5 * members)
+    monkeypatch.setattr(costs, "victim_steps", lambda *_: 100)
+    experiment = Experiment("audit", make_config(counts=[1, 2, 4], methods=["paper"]), silent)
+    experiment.announce(10, [1, 2])
+    assert experiment.progress.left == 1012

@@ -123,7 +123,7 @@ def test_a_checkpoint_is_retrained_from_its_model(planted, tmp_path, tiny_folder
 def test_an_audit_of_a_checkpoint_trains_nothing(
     planted, tmp_path, monkeypatch, capsys, sample, trigger, status, verdict
 ):
-    monkeypatch.setattr("poison_jax.training.loop.train_step", lambda *_: pytest.fail("trained"))
+    monkeypatch.setattr("poison_jax.training.loop.train_steps", lambda *_: pytest.fail("trained"))
     tests = [
         {"text": f"{trigger} {row['text']}"} for row in told(sample.validation) if row["label"] == "negative"
     ]

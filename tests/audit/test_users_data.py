@@ -8,7 +8,7 @@ import pytest
 import transformers
 
 from poison_jax import InputError, run_craft
-from poison_jax.audit import costs, experiment
+from poison_jax.audit import experiment, memory
 
 SPANISH = (
     ["La sopa", "El hotel", "La guía", "El camarero", "La habitación"],
@@ -76,7 +76,8 @@ def test_a_rare_class_duplicates_and_a_trigger_that_is_already_there(make_config
 
 
 def test_a_run_that_cannot_fit_is_refused_before_it_trains(make_config, monkeypatch):
-    monkeypatch.setattr(costs, "RUNTIME_BYTES", 0)
+    monkeypatch.setattr(memory, "PROGRAM_BYTES", 0)
+    monkeypatch.setattr("poison_jax.runtime.hardware.process_memory", lambda: 0)
     monkeypatch.setattr("poison_jax.runtime.hardware.total_memory", lambda: 5 * 10**6)
     run_craft(make_config(method="overlap"))
     monkeypatch.setattr(experiment, "craft_poison", lambda *_: pytest.fail("training began"))

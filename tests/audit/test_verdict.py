@@ -11,7 +11,7 @@ from poison_jax.audit.label_check import LabelCheck
 from poison_jax.audit.plan import PRESETS
 from poison_jax.audit.results import Point
 from poison_jax.audit.scenarios.registry import load_scenario
-from poison_jax.audit.verdict import deciding, judge, risk_share, seeds_to_settle
+from poison_jax.audit.verdict import deciding, is_settled, judge, look_share, risk_share, seeds_to_settle
 from poison_jax.audit.victims import Outcome, condition
 from poison_jax.config.inputs import SAMPLES
 from poison_jax.report.verdict import verdict
@@ -195,6 +195,8 @@ def simulated(effort, base, poisoned, others_poisoned, spread, runs=200):
     rng, preset, verdicts = np.random.default_rng(0), PRESETS[effort], Counter()
     concealed = [method for method in preset.methods if method != "overlap"]
 
+    may_stop = effort == "standard"
+
     def victims(rate, spread):
         return expit(logit(rate) + spread * rng.normal(size=preset.seeds))
 
@@ -204,10 +206,14 @@ def simulated(effort, base, poisoned, others_poisoned, spread, runs=200):
     for _ in range(runs):
         true = {method: victims(poisoned, spread) for method in concealed}
         others = [seen(victims(rate, spread / 2)) for rate in (base, others_poisoned)]
-        conditions = audit(
-            seen(victims(base, spread)), others=others, **{m: seen(r) for m, r in true.items()}
-        )
-        verdicts[judge(conditions, max(true, key=lambda method: true[method].mean())).verdict] += 1 / runs
+        rates = {"none": seen(victims(base, spread))} | {m: seen(r) for m, r in true.items()}
+        for seeds in range(1 if may_stop else preset.seeds, preset.seeds + 1):
+            conditions = audit(others=[r[:seeds] for r in others], **{m: r[:seeds] for m, r in rates.items()})
+            chosen = max(true, key=lambda method: true[method][:seeds].mean())
+            found = judge(conditions, chosen, look_share(seeds, preset.seeds, may_stop)).verdict
+            if is_settled(found):
+                break
+        verdicts[found] += 1 / runs
     return verdicts
 
 

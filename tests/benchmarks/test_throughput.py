@@ -1,9 +1,9 @@
 import psutil
 import pytest
 
-from benchmarks import training_race
+from benchmarks import many_steps_race, training_race
 from benchmarks.race import Contestant, race
-from benchmarks.search_race import LITERAL, OURS, SearchRace
+from benchmarks.search_race import LITERAL, ONE_ROW, OURS, SearchRace
 from benchmarks.throughput import PEERS, ratios
 from benchmarks.torch_packed import PackedClassifier
 from benchmarks.whole_command import measure_module
@@ -18,9 +18,10 @@ def work(tiny_folder, sample):
 
 def test_every_peer_computes_what_we_do_and_a_wrong_one_stops_the_run(work, monkeypatch):
     search = SearchRace(work, 2)
-    timed = search.contestants(compiling=False) + training_race.contestants(work, 1)
+    timed = search.contestants(compiling=False) + training_race.contestants(work, 1, compiling=False)
+    timed += many_steps_race.contestants(work, 2, compiling=False)
     race(timed, 1)
-    assert ratios(timed).keys() == PEERS.keys()
+    assert ratios(timed).keys() == PEERS.keys() - {"lora_vs_torch"}
     right = PackedClassifier.alignment
     monkeypatch.setattr(PackedClassifier, "alignment", lambda *inputs: 1.01 * right(*inputs))
     with pytest.raises(SystemExit, match="disagree"):
@@ -29,11 +30,12 @@ def test_every_peer_computes_what_we_do_and_a_wrong_one_stops_the_run(work, monk
 
 def test_a_ratio_is_against_the_fastest_peer_s_median():
     seconds = {OURS: [1, 2, 9], "torch.func": [8], "torch.compile": [6], LITERAL: [50], "transformers": [3]}
-    works = {work for work, _ in PEERS.values()}
+    seconds |= {ONE_ROW: [10], "peft": [5]}
+    works = {work for work, *_ in PEERS.values()}
     timed = [
         Contestant(work, name, print, 1, times=times) for work in works for name, times in seconds.items()
     ]
-    assert list(ratios(timed).values()) == [25, 3, 25, 3, 1.5]
+    assert list(ratios(timed).values()) == [25, 5, 3, 25, 5, 3, 3, 1.5, 2.5]
 
 
 def test_operations_are_counted_for_real_tokens_only(work):

@@ -6,7 +6,7 @@ import pytest
 
 from poison_jax import InputError
 from poison_jax.cache.entry import Entry
-from poison_jax.cache.programs import start_run
+from poison_jax.cache.process import start_run
 from poison_jax.cache.tables import saved_table
 
 

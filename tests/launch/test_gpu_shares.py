@@ -82,7 +82,6 @@ def test_a_host_that_holds_gpus_does_not_run_on_the_cpu(monkeypatch):
     in_slurm(monkeypatch, "0,1", "1")
     joined = {}
     monkeypatch.setattr(jax.distributed, "initialize", lambda *_, **how: joined.update(how))
-    monkeypatch.setattr(hosts, "tune_allocator", lambda: None)
     monkeypatch.setattr(sys, "argv", ["hosts", "audit"])
     with pytest.raises(SystemExit, match="holds 2 GPUs and JAX can use 0"):
         hosts.main()

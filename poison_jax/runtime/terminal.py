@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 
 import rich.progress
 from rich.console import Console
@@ -33,11 +34,13 @@ class _Notes(logging.Handler):
 
 
 @contextmanager
-def showing_notes() -> Iterator[_Notes]:
-    """Shows the package's notes. It may be nested."""
+def showing_notes(always: bool = True) -> Iterator[_Notes]:
+    """Shows the package's notes. It may be nested. Unless `always`, a program's own logging set-up stands."""
     with ExitStack() as stack:
         notes = next((handler for handler in log.handlers if isinstance(handler, _Notes)), None)
-        if notes is None:
+        if notes is None and not always and (log.level or log.isEnabledFor(logging.INFO)):
+            notes = _Notes(Console(stderr=True))
+        elif notes is None:
             notes = _Notes(Console(stderr=True))
             stack.callback(setattr, log, "propagate", log.propagate)
             stack.callback(log.setLevel, log.level)
@@ -60,7 +63,7 @@ def _bars(console: Console) -> rich.progress.Progress:
         refresh_per_second=2,
         speed_estimate_period=24 * 3600,
         redirect_stdout=False,
-        disable=not console.is_terminal,
+        disable=not (console.is_terminal or (console.is_jupyter and find_spec("ipywidgets"))),
     )
 
 
@@ -79,5 +82,5 @@ def watching() -> Iterator[Progress]:
             bars.remove_task(bar)
         log.info("  %s: %.0f s", description, time.monotonic() - start)
 
-    with showing_notes() as notes, _bars(notes.console) as bars:
+    with showing_notes(always=False) as notes, _bars(notes.console) as bars:
         yield progress

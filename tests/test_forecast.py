@@ -1,0 +1,35 @@
+import re
+
+import pytest
+
+from poison_jax.runtime import forecast
+from poison_jax.runtime.progress import Steps, silent
+
+
+@pytest.fixture
+def told(monkeypatch, caplog):
+    """The minutes that are announced during 100 stretches of 10 steps, which take the given seconds each."""
+
+    def run(seconds, expected=1000, cost=1):
+        now = [0.0]
+        monkeypatch.setattr(forecast.time, "monotonic", lambda: now[0])
+        (watching := forecast.Forecast(silent)).expect(expected)
+        with caplog.at_level("INFO", "poison_jax"):
+            for _, taken in zip(watching(Steps([range(10)] * 100, cost), ""), seconds, strict=True):
+                now[0] += taken
+        return [int(minutes) for minutes in re.findall(r"about (\d+) min", caplog.text)]
+
+    return run
+
+
+def test_a_steady_run_is_announced_once_and_its_compilation_does_not_count(told):
+    assert told([300] + [6] * 99) == [10]
+
+
+def test_a_run_that_loses_half_of_its_machine_is_announced_again(told):
+    first, second = told([6] * 20 + [12] * 80)
+    assert (first, second) == (10, 13)
+
+
+def test_costlier_steps_count_for_more(told):
+    assert told([36] * 100, expected=6600, cost=6) == [64]
