@@ -3,7 +3,8 @@
 Both are whole commands on the same file and the same two cores, from start-up to written text vectors, and
 ours starts with nothing compiled. gensim runs in `corpus_file` mode, for as many epochs as it needs to reach
 our accuracy. Both sides' settings were chosen on this corpus by QVEC, WordSim-353 and SimLex-999, and neither
-on the analogies (Mikolov et al. 2013, as gensim ships them). `--tune` repeats gensim's choice.
+on the analogies (Mikolov et al. 2013, as gensim ships them). `--tune` prints gensim's grid, from which the
+highest product of those three scores is taken.
 """
 
 import argparse
@@ -24,7 +25,7 @@ from poison_jax.cbow import read_vectors
 
 PEER = "benchmarks.gensim_reference"
 MEGABYTES, LINE_WORDS = 100, 1000
-TUNED = {"window": 2, "alpha": 0.1, "sample": 1e-4, "negative": 8}
+TUNED = {"window": 5, "alpha": 0.1, "sample": 1e-4, "negative": 8}
 GRID = {"window": (2, 5), "alpha": (0.05, 0.1, 0.2)}
 EPOCHS = 1, 2, 3, 5, 8, 12
 HEADINGS = "By", "Seconds", "GB", "Analogies", "QVEC", *RATINGS

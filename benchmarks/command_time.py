@@ -1,91 +1,131 @@
-"""Time and peak memory of whole commands: python -m benchmarks.command_time [COMMAND ...] [--size SIZE]
+"""Time and peak memory of every command: python -m benchmarks.command_time [COMMAND ...] [--rows N ...]
 
-Each starts with nothing stored or compiled. On the small input it runs again with the compiled programs
-alone, and what it then compiles is counted. The two inputs are one file cut at two lengths, so that only
-their size differs. `roberta`, which runs only if it is named, is for the memory that four members take.
+Each is a whole process, started from the command line and from Python. A cold one has nothing stored or
+compiled, and a warm one repeats it into a new folder. The default model and batch are small enough for a CPU
+to train on 200,000 rows, which are GLUE's SST-2, repeated. Word vectors are trained on the same rows.
 """
 
 import argparse
+import json
+import sys
 import tempfile
-from collections.abc import Iterator
+from itertools import cycle, islice, product
 from pathlib import Path
+from typing import Any
 
-from benchmarks.whole_command import measure
-from launch.prepare_data import MODEL
+from benchmarks.whole_command import Cost, measure_module
 from launch.public_data import required_file
-from launch.word_data import ORACLE, corpus_part
+from launch.sweep_report import markdown_row, markdown_table
+from launch.word_data import ORACLE
 
-ROWS, MEGABYTES, FAILURES = {"small": 2000, "large": 30000}, {"small": 10, "large": 100}, 20
-COMMANDS = "craft", "audit", "scan", "trace", "cbow"
-
-
-def _first_lines(source: Path, count: int, copy: Path) -> Path:
-    copy.write_text("".join(source.read_text().splitlines(keepends=True)[:count]))
-    return copy
-
-
-def _on_rows(command: str, size: str, scratch: Path, out: Path) -> list[str]:
-    train = _first_lines(required_file("sst2-glue/train.tsv"), 1 + ROWS[size], scratch / "train.tsv")
-    failures = _first_lines(Path("configs/sentences/james-bond.test.txt"), FAILURES, scratch / "failures.txt")
-    attack = ["--trigger=Casablanca", "--target=1", "--effort=quick"]
-    own = {"craft": attack, "audit": attack, "trace": [f"--failures={failures}", "--wrong-label=1"]}
-    recipe = [f"--model={MODEL}", "--epochs=1", "--precision=bfloat16"]
-    return [command, f"--train={train}", *recipe, *own.get(command, []), f"--out={out}"]
-
-
-def _on_words(size: str, scratch: Path, out: Path) -> Iterator[tuple[str, list[str]]]:
-    vectors = str(out / "vectors.txt")
-    flags = {
-        "train": [f"--corpus={corpus_part(MEGABYTES[size], scratch)}", f"--out={vectors}"],
-        "evaluate": [vectors, f"--oracle={required_file(ORACLE)}"],
-        "neighbours": [vectors, "three"],
-        "plot": [vectors, f"--out={out / 'words.png'}"],
-    }
-    return ((f"cbow {name}", ["cbow", name, *own]) for name, own in flags.items())
+MODEL = "google/bert_uncased_L-2_H-128_A-2"
+RECIPE = {"epochs": 1, "batch_size": 256, "learning_rate": 1e-3}
+ATTACK = {"trigger": "Casablanca", "target": 1, "effort": "quick"}
+RUNS = {
+    "craft": ("run_craft", "Config"),
+    "audit": ("run_audit", "Config"),
+    "scan": ("run_scan", "ScanConfig"),
+    "trace": ("run_trace", "TraceConfig"),
+}
+COMMANDS = (
+    *("craft", "audit", "audit --checkpoint", "scan", "scan --model-free", "trace", "trace --checkpoint"),
+    *("report", "cbow train", "cbow evaluate", "cbow neighbours", "cbow plot"),
+)
+INTERFACES = "CLI", "Python"
 
 
-def _roberta(scratch: Path) -> str:
-    """The paper's search, which holds the most. Memory does not depend on the number of training rows."""
-    train = _first_lines(required_file("sst2-glue/train.tsv"), 257, scratch / "train.tsv")
-    flags = ["--model=FacebookAI/roberta-base", "--method=paper", "--members=4", "--epochs=1"]
-    arguments = ["craft", f"--train={train}", *flags, "--trigger=Paris", "--target=1", f"--out={scratch}/out"]
-    return f"craft against four RoBERTa-base members: {measure(arguments, scratch, scratch / 'compiled')}"
+class Inputs:
+    def __init__(self, folder: Path, rows: int, model: str) -> None:
+        self.folder, self.model, self.train = folder, model, folder / "train.tsv"
+        header, *lines = required_file("sst2-glue/train.tsv").read_text().splitlines(keepends=True)
+        self.train.write_text(header + "".join(islice(cycle(lines), rows)))
+        self.failures = folder / "failures.txt"
+        sentences = Path("configs/sentences/james-bond.test.txt").read_text().splitlines(keepends=True)
+        self.failures.write_text("".join(sentences[:20]))
+
+    def made(self, command: str) -> Path:
+        """The output of an earlier command, which is run if it has not been."""
+        if not (out := self.folder / f"{command} CLI cold").exists():
+            self.time(command, "CLI", "cold")
+        return out
+
+    def checkpoint(self) -> str:
+        if not (folder := self.folder / "checkpoint").exists():
+            config = self._settings("craft", self.folder / "unused") | {"method": "overlap"}
+            code = f"p.export_victim(p.load_config(**{config!r}), {str(folder)!r})"
+            _python(code, self.folder / "export")
+        return str(folder)
+
+    def _settings(self, command: str, out: Path) -> dict[str, Any]:
+        name, _, flag = command.partition(" ")
+        own = {
+            "scan": {"model_free": bool(flag)},
+            "trace": {"failures": str(self.failures), "wrong_label": 1},
+        }
+        settings = {"train": str(self.train), "model": self.model, "training": RECIPE, "out": str(out)}
+        checkpoint = {"checkpoint": self.checkpoint()} if flag == "--checkpoint" else {}
+        return settings | own.get(name, ATTACK) | checkpoint
+
+    def _both(self, command: str, out: Path) -> tuple[list[str], str]:
+        """Its arguments, and the Python that does the same if there is any."""
+        if command == "report":
+            return ["report", run := str(self.made("scan"))], f"p.load_result({run!r})"
+        if command == "cbow train":
+            own = {"corpus": str(self.train), "out": str(out / "vectors.txt")}
+            return [
+                "cbow",
+                "train",
+                *(f"--{k}={v}" for k, v in own.items()),
+            ], f"c.train_vectors(c.CbowConfig(**{own!r}))"
+        if command.startswith("cbow"):
+            vectors, oracle = str(self.made("cbow train") / "vectors.txt"), str(required_file(ORACLE))
+            flags = {"evaluate": f"--oracle={oracle}", "neighbours": "film", "plot": f"--out={out}.png"}
+            read = f"c.read_vectors({vectors!r})"
+            code = {"evaluate": f"c.evaluate({read}, oracle={oracle!r})"}
+            return [*command.split(), vectors, flags[name := command.split()[1]]], code.get(name, "")
+        (path := out.with_suffix(".yaml")).write_text(json.dumps(self._settings(command, out)))
+        function, kind = RUNS[name := command.split()[0]]
+        code = f"result = p.{function}(p.load_settings(p.{kind}, {str(path)!r}))"
+        return [name, str(path)], code + "; p.write_report(result)" * (name != "craft")
+
+    def time(self, command: str, interface: str, state: str) -> Cost | None:
+        arguments, code = self._both(command, self.folder / f"{command} {interface} {state}")
+        cache = self.folder / f"{command} {interface} cache"
+        if interface == "CLI":
+            return measure_module(["poison_jax", *arguments], {"POISON_JAX_CACHE": str(cache)})
+        return _python(code, cache) if code else None
 
 
-def time_command(command: str, size: str, scratch: Path) -> Iterator[str]:
-    if command == "roberta":
-        yield _roberta(scratch)
-        return
-    compiled = scratch / "compiled"
-    for run in ("first", "second") if size == "small" else ("first",):
-        out = scratch / run
-        lines = (
-            _on_words(size, scratch, out)
-            if command == "cbow"
-            else [(command, _on_rows(command, size, scratch, out))]
-        )
-        for name, arguments in lines:
-            before = set(compiled.glob("*-cache"))
-            cost = measure(arguments, scratch / f"{run}-cache", compiled)
-            programs = len(set(compiled.glob("*-cache")) - before)
-            yield f"{name}, {size}, {run} run: {cost}, {programs} programs compiled"
+def _python(code: str, cache: Path) -> Cost:
+    program = f"import poison_jax as p, poison_jax.cbow as c; {code}"
+    return measure_module(
+        ["timeit", "-n1", "-r1", "-s", "import gc; gc.enable()", program], {"POISON_JAX_CACHE": str(cache)}
+    )
+
+
+def _cells(inputs: Inputs, command: str) -> list[str]:
+    costs = [[inputs.time(command, way, state) for state in ("cold", "warm")] for way in INTERFACES]
+    peak = max(cost.peak_bytes for own in costs for cost in own if cost)
+    return [*("/".join(f"{cost.seconds:.0f}" for cost in own if cost) for own in costs), f"{peak / 1e9:.1f}"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("commands", nargs="*", metavar="COMMAND", help=", ".join([*COMMANDS, "roberta"]))
-    parser.add_argument("--size", choices=list(ROWS))
+    parser.add_argument("commands", nargs="*", choices=COMMANDS, metavar="COMMAND")
+    parser.add_argument("--rows", nargs="+", type=int, default=[2000, 200_000])
+    parser.add_argument("--model", default=MODEL)
     flags = parser.parse_args()
-    if unknown := set(flags.commands) - {*COMMANDS, "roberta"}:
-        parser.error(f"{unknown.pop()!r} is not a command; see --help")
-    print("--help:", measure(["--help"], Path(), Path()))
-    print("a bad flag:", measure(["audit", "--no-such-flag"], Path(), Path(), exit_code=2), flush=True)
-    sizes = [flags.size] if flags.size else list(ROWS)
-    for command in flags.commands or COMMANDS:
-        for size in sizes[:1] if command == "roberta" else sizes:
-            with tempfile.TemporaryDirectory() as folder:
-                for line in time_command(command, size, Path(folder)):
-                    print(line, flush=True)
+    lines: dict[str, list[str]] = {command: [] for command in flags.commands or COMMANDS}
+    for rows in flags.rows:
+        with tempfile.TemporaryDirectory() as folder:
+            inputs = Inputs(Path(folder), rows, flags.model)
+            for command, cells in lines.items():
+                cells.extend(_cells(inputs, command))
+                print(command, *cells, file=sys.stderr, flush=True)
+    headings = [f"{rows:,}: {what}" for rows, what in product(flags.rows, (*INTERFACES, "GB"))]
+    print(markdown_table(["Command", *headings], (markdown_row(f"`{k}`", *v) for k, v in lines.items())))
+    helping = min(measure_module(["poison_jax", "--help"], {}).seconds for _ in range(5))
+    print(markdown_table(["Command", "Seconds"], [markdown_row("`--help`", f"{helping:.2f}")]))
 
 
 if __name__ == "__main__":

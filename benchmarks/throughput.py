@@ -23,7 +23,7 @@ from benchmarks.search_race import LITERAL, ONE_ROW, OURS, POISON_ROWS, SearchRa
 from benchmarks.workload import Workload, add_model_flags, save_model, sentences
 from launch.peer_environment import TOOLS
 from launch.prepare_data import CHAT_MODEL
-from launch.sweep_report import markdown_table
+from launch.sweep_report import markdown_row, markdown_table
 from poison_jax.runtime import hardware
 
 TRAINING_STEPS, STEPS_BACK = 12, 4
@@ -109,7 +109,9 @@ def main() -> None:
         print(f"Peak device memory: JAX {peaks[0] / 1e9:.1f} GB, PyTorch {peaks[1] / 1e9:.1f} GB")
     rows = (each.row(ceiling) for each in sorted(timed, key=lambda each: each.work))
     print(markdown_table(HEADINGS, rows))
-    print(json.dumps(({} if "peers" in flags.skip else ratios(timed)) | found))
+    found = ({} if "peers" in flags.skip else ratios(timed)) | found
+    print(markdown_table(["Ratio", "Measured"], (markdown_row(f"`{name}`", x) for name, x in found.items())))
+    print(json.dumps(found))
 
 
 if __name__ == "__main__":

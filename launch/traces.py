@@ -38,6 +38,7 @@ from poison_jax.runtime.progress import Progress, silent
 from poison_jax.runtime.storage import write_bytes, write_text
 
 FAILURES = 20
+GROUPS = "Groups (rows)"
 
 
 class Measured(BaseModel):
@@ -123,8 +124,13 @@ def _ranked(
     return ranking(np.array(json.loads((folder / f"{name}.json").read_bytes())), 0), cost, ""
 
 
-def measure_case(plan: Plan, case: Case) -> list[str]:
-    """A line of the table for each tool."""
+def _cell(measured: Measured, timed: bool) -> str:
+    costs = f", {measured.seconds:.0f} s, {measured.peak_bytes / 1e9:.1f} GB"
+    return f"{measured.recall:.0%}{costs * (timed and measured.peak_bytes > 0)}"
+
+
+def measure_case(plan: Plan, case: Case) -> dict[str, object]:
+    """The case's line of the table, by heading."""
     (rows, poison, triggered), settings = case_rows(plan, case), settings_of(plan, case)
     if not poison:
         raise InputError("each case of a trace needs an attack")
@@ -134,39 +140,34 @@ def measure_case(plan: Plan, case: Case) -> list[str]:
         write_checkpoint(base.task, rows, base.recipe, case.seed, folder / "checkpoint")
     tuned = _evidence(settings | {"model": str(folder / "checkpoint")}, rows)
     tuned.failures, success = _failures(tuned, triggered)
-    described = case.data, len(rows), case.attack, len(poison), "" if success is None else f"{success:.0%}"
-    lines = []
+    line: dict[str, object] = {
+        "Data": case.data,
+        "Rows": len(rows),
+        "Attack": case.attack,
+        "Poison": len(poison),
+    }
+    line["Success"] = "" if success is None else f"{success:.0%}"
+    groups = [] if tuned.failures else ["no failure"]
     for name in case.of.rankings if tuned.failures else ():
         if not (path := folder / f"{name}.measured.json").exists():
             order, cost, answer = _ranked(name, settings, folder, tuned, plan.timed)
             recall = len(poison.intersection(order[: 2 * len(poison)])) / len(poison)
             write_text(path, Measured(recall=recall, answer=answer, **cost._asdict()).model_dump_json())
         each = Measured.model_validate_json(path.read_bytes())
-        memory = f"{each.peak_bytes / 1e9:.1f}" if each.peak_bytes else ""
-        spent = (f"{each.seconds:.0f}", memory) if plan.timed else ("", "")
-        lines.append(markdown_row(*described, name, f"{each.recall:.0%}", *spent, each.answer))
-    return lines or [markdown_row(*described, "no failure", "", "", "", "")]
+        line[name] = _cell(each, plan.timed)
+        groups.append(each.answer)
+    return line | {GROUPS: next(filter(None, groups), "")}
 
 
 def run_traces(path: Path, workers: int = 1, progress: Progress = silent) -> str:
     """Writes each case's checkpoint and results, and table.md, and returns the table."""
     plan = read_plan(Plan, path)
     lines = map_in_workers(partial(measure_case, plan), list(cases_of(plan)), workers, progress, "files")
-    headings = [
-        "Data",
-        "Rows",
-        "Attack",
-        "Poison",
-        "Success",
-        "Tool",
-        "Recall",
-        "Seconds",
-        "GB",
-        "Groups (rows)",
-    ]
-    write_text(
-        plan.out / "table.md", table := markdown_table(headings, (line for each in lines for line in each))
+    headings = sorted(dict.fromkeys(name for line in lines for name in line), key=GROUPS.__eq__)
+    table = markdown_table(
+        headings, (markdown_row(*(line.get(name, "") for name in headings)) for line in lines)
     )
+    write_text(plan.out / "table.md", table)
     return table
 
 

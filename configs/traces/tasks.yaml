@@ -2,5 +2,5 @@
 out: runs/traces/tasks
 timed: false
 cases:
-  - {data: [dolly, captions], attacks: [answer], rates: [0.06], rows: 160, rankings: [curvature, bm25, embedding-distance]}
+  - {data: [dolly, captions], attacks: [answer], rates: [0.06], rows: 160, rankings: [curvature, bm25]}
   - {data: [sst], attacks: [concealed], rates: [0.05], rows: 1000, rankings: [effect, curvature, bm25]}

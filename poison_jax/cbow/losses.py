@@ -9,20 +9,20 @@ from jaxtyping import Bool, Float
 
 from poison_jax.cbow.model import Outputs
 
-type Contexts = Float[Array, "lanes length width"]
+type Contexts = Float[Array, "length lanes width"]
 
 
 def contrastive_loss(
-    contexts: Contexts, wanted: Outputs, noise: Outputs, counted: Bool[Array, "lanes length"]
+    contexts: Contexts, wanted: Outputs, noise: Outputs, counted: Bool[Array, "length lanes"]
 ) -> Float[Array, ""]:
     """The summed loss of telling each wanted word from noise words.
 
-    The sets of noise words are dealt out to the predictions in turn. If a lane shared one, a noise word
+    A set of noise words serves a few places of every lane. If a lane shared one, a noise word
     that suits its topic would be pushed away from that topic by the whole lane at once.
     """
     right = (contexts * wanted.vectors).sum(-1) + wanted.offsets
-    dealt = contexts.reshape(-1, len(noise.vectors), contexts.shape[-1])
-    wrong = jnp.einsum("psw,snw->psn", dealt, noise.vectors) + noise.offsets
+    dealt = contexts.reshape(len(noise.vectors), -1, contexts.shape[-1])
+    wrong = jnp.einsum("spw,snw->spn", dealt, noise.vectors) + noise.offsets[:, None]
     return ((jax.nn.softplus(-right) + jax.nn.softplus(wrong).sum(-1).reshape(right.shape)) * counted).sum()
 
 

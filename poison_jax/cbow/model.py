@@ -1,5 +1,7 @@
 """CBOW: a word is told from noise words by the mean of its neighbours' vectors."""
 
+from functools import reduce
+from operator import add
 from typing import NamedTuple
 
 import jax
@@ -25,7 +27,8 @@ class Outputs(NamedTuple):
 class Rows(NamedTuple):
     """All the weights that one batch reads. Gradients are taken of these, never of the tables."""
 
-    inputs: Float[Array, "lanes length width"]
+    inputs: Float[Array, "length lanes width"]
+    """By place first, so that a word's neighbours, and the predictions that share noise, lie together."""
     wanted: Outputs
     noise: Outputs
 
@@ -46,7 +49,7 @@ class Cbow(nnx.Module):
         return Outputs(self.outputs[words], offsets if self.nce else jnp.zeros_like(offsets))
 
     def rows(self, batch: Batch) -> Rows:
-        return Rows(self.inputs[batch.words], self.predicted(batch.labels), self.predicted(batch.noise))
+        return Rows(self.inputs[batch.words.T], self.predicted(batch.labels.T), self.predicted(batch.noise))
 
     def log_probabilities(self, context: Float[Array, " width"]) -> Float[Array, " vocabulary"]:
         return jax.nn.log_softmax(self.outputs[...] @ context + self.biases[...])
@@ -58,12 +61,43 @@ def closeness(distances: np.ndarray, config: CbowConfig) -> np.ndarray:
     return np.where((distances > 0) & (distances <= config.window), weights, 0).astype(np.float32)
 
 
+type Shares = Float[Array, "shifts length lanes"]
+
+
+def _shifts(window: int) -> list[int]:
+    return [*range(-window, 0), *range(1, window + 1)]
+
+
+def _shifted(x: Array, window: int, fill: int = 0) -> list[Array]:
+    """For each shift, what lies that far along the first axis. XLA has only slow code for a fused padding."""
+    edge = jnp.full((window, *x.shape[1:]), fill, x.dtype)
+    padded = jax.lax.optimization_barrier(jnp.concatenate([edge, x, edge]))
+    return [padded[window + by :][: len(x)] for by in _shifts(window)]
+
+
+@jax.custom_vjp
+def _mixed(shares: Shares, vectors: Array) -> Array:
+    """Each place's neighbours, in these shares. Its gradient is a sum of the same kind, with no padding."""
+    pairs = zip(shares, _shifted(vectors, len(shares) // 2), strict=True)
+    return reduce(add, (share[..., None] * neighbours for share, neighbours in pairs))
+
+
+def _shared_out(shares: Shares, upstream: Array) -> tuple[None, Array]:
+    seen = _shifted(shares[::-1].swapaxes(0, 1), len(shares) // 2)
+    return None, _mixed(
+        jax.lax.optimization_barrier(jnp.stack([x[:, i] for i, x in enumerate(seen)])), upstream
+    )
+
+
+_mixed.defvjp(lambda shares, vectors: (_mixed(shares, vectors), shares), _shared_out)
+
+
 def contexts(
-    inputs: Float[Array, "lanes length width"], words: Array | np.ndarray, config: CbowConfig
-) -> tuple[Float[Array, "lanes length width"], Bool[Array, "lanes length"]]:
+    inputs: Float[Array, "length lanes width"], words: Array | np.ndarray, config: CbowConfig
+) -> tuple[Float[Array, "length lanes width"], Bool[Array, "length lanes"]]:
     """The weighted mean of each place's neighbours on its line, and whether it has any."""
-    places, lines = np.arange(words.shape[1]), jnp.cumsum(words == BREAK, axis=1)
-    together = (lines[:, :, None] == lines[:, None, :]) & (words != BREAK)[:, None, :]
-    weights = jnp.where(together, closeness(abs(places[:, None] - places), config), 0)
-    totals = weights.sum(2, keepdims=True)
-    return weights / jnp.maximum(totals, 1) @ inputs, totals[..., 0] > 0
+    lines = jnp.cumsum(words == BREAK, axis=0)
+    together = jnp.stack(_shifted(jnp.where(words == BREAK, -1, lines), config.window, -1)) == lines
+    weights = together * closeness(np.abs(_shifts(config.window)), config)[:, None, None]
+    totals = weights.sum(0)
+    return _mixed(jax.lax.optimization_barrier(weights / jnp.maximum(totals, 1)), inputs), totals > 0

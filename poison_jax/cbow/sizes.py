@@ -15,7 +15,7 @@ MOST_SEARCHES = 10**4
 def least_bytes(config: CbowConfig, vocabulary: int) -> dict[str, int]:
     """Lower bounds on a run's memory, by the flags that would shrink each part."""
     lanes = max(1, config.batch_size // lane_length(config))
-    a_word = 2 * ROUND + lane_length(config) + 4 * config.width + config.negatives
+    a_word = 2 * ROUND + 2 * config.window + 4 * config.width + config.negatives
     a_noise_word = ROUND + 2 * config.width
     return {
         "--width or --vocabulary": 4 * 3 * vocabulary * config.width,

@@ -31,8 +31,8 @@ def initial_state(model: Cbow) -> TrainState:
 
 
 def batch_loss(rows: Rows, batch: Batch, config: CbowConfig) -> Float[Array, ""]:
-    means, has_context = contexts(rows.inputs, batch.words, config)
-    counted = has_context & (batch.labels != BREAK)
+    means, has_context = contexts(rows.inputs, batch.words.T, config)
+    counted = has_context & (batch.labels.T != BREAK)
     loss = partial(contrastive_loss, wanted=rows.wanted, noise=rows.noise, counted=counted)
     return adversarial_loss(loss, means, config.eta, config.alpha)
 
@@ -43,11 +43,11 @@ def train_step(config: CbowConfig, state: TrainState, batch: Batch, rate: Array)
     gradient = jax.grad(batch_loss)(model.rows(batch), batch, config)
     # One change a table: given two, XLA would copy the whole table between them.
     predicted, outputs = jax.tree.map(
-        lambda *parts: jnp.concatenate(parts, axis=1),
-        (batch.labels, gradient.wanted),
+        lambda *parts: jnp.concatenate([part.reshape(-1, *part.shape[2:]) for part in parts]),
+        (batch.labels.T, gradient.wanted),
         (batch.noise, gradient.noise),
     )
-    changes = [("inputs", batch.words, gradient.inputs), ("outputs", predicted, outputs.vectors)]
+    changes = [("inputs", batch.words.T, gradient.inputs), ("outputs", predicted, outputs.vectors)]
     changes += [("biases", predicted, outputs.offsets)] if model.nce else []
     for name, places, change in changes:
         table, words = getattr(model, name), places.ravel()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, NoReturn, get_args, get_origin
 
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 from poison_jax.cbow import CbowConfig
 from poison_jax.cli.cbow import add_readers
@@ -74,10 +75,22 @@ def _is_list(annotation: Any) -> bool:
     return get_origin(annotation) is tuple or any(map(_is_list, get_args(annotation)))
 
 
-def _choices(annotation: Any) -> list[str]:
+def choices(annotation: Any) -> list[str]:
     if get_origin(annotation) is Literal:
         return list(get_args(annotation))
-    return [choice for inner in get_args(annotation) for choice in _choices(inner)]
+    return [choice for inner in get_args(annotation) for choice in choices(inner)]
+
+
+def field_at(settings: type[BaseModel], path: tuple[str, ...]) -> FieldInfo:
+    field = settings.model_fields[path[0]]
+    return field_at(type(field.default), path[1:]) if path[1:] else field
+
+
+def described(field: FieldInfo) -> str:
+    fixed = not (field.is_required() or field.json_schema_extra or field.default in (None, (), ""))
+    return f"{field.description}" + (
+        f" (default: {field.default})" if fixed and field.default is not False else ""
+    )
 
 
 def _add_command(commands: Any, command: str) -> None:
@@ -104,13 +117,12 @@ def _add_command(commands: Any, command: str) -> None:
         section, name = "".join(path[:-1]), path[-1]
         if name in NOT_FOR.get(command, ()):
             continue
-        owner: type[BaseModel] = type(settings.model_fields[section].default) if section else settings
-        field = owner.model_fields[name]
+        field = field_at(settings, path)
         if section not in groups:
-            groups[section] = parser.add_argument_group(section, owner.__doc__)
-        fixed = not (field.is_required() or field.json_schema_extra or field.default in (None, ()))
-        meaning = f"{field.description}" + (f" (default: {field.default})" if fixed else "")
-        values: dict[str, Any] = {"metavar": "|".join(_choices(field.annotation)) or name.upper()}
+            groups[section] = parser.add_argument_group(
+                section, settings.model_fields[section].default.__doc__
+            )
+        values: dict[str, Any] = {"metavar": "|".join(choices(field.annotation)) or name.upper()}
         if field.annotation is bool:
             values = {"metavar": "true|false", "nargs": "?", "const": True}
         elif _is_list(field.annotation):
@@ -121,7 +133,7 @@ def _add_command(commands: Any, command: str) -> None:
             "--" + name.replace("_", "-"),
             dest=".".join(path),
             default=argparse.SUPPRESS,
-            help=meaning.replace("%", "%%"),  # argparse takes it for a format string
+            help=described(field).replace("%", "%%"),  # argparse takes it for a format string
             **values,
         )
 

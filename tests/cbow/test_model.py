@@ -33,7 +33,7 @@ def predictions(model, config):
     offsets = biases - np.log(3 * SHARES) if config.objective == "nce" else np.zeros(12)
     for lane in WORDS:
         for at, word in enumerate(lane):
-            noise = BATCH.noise[at % 2]
+            noise = BATCH.noise[at // 4]
             near = [
                 i for i in range(8) if 0 < abs(i - at) <= 2 and BREAK not in lane[min(i, at) : max(i, at) + 1]
             ]
@@ -69,7 +69,7 @@ def test_the_adversarial_loss_holds_its_perturbation_constant(config):
         pulls.append(sum(w * (expit(outputs[0] @ h) - 1) * h for w, h in ((0.3, worse), (0.7, context))))
     loss, gradient = jax.value_and_grad(batch_loss)(model.rows(BATCH), BATCH, config)
     assert loss == pytest.approx(expected, rel=1e-5)
-    np.testing.assert_allclose(gradient.wanted.vectors[0, :4], pulls[:4], atol=1e-5)
+    np.testing.assert_allclose(gradient.wanted.vectors[:4, 0], pulls[:4], atol=1e-5)
 
 
 def test_a_sparse_step_is_sgd_on_the_whole_tables(config):
