@@ -1,6 +1,7 @@
 """The memory that a run expects, beside its peak: python -m benchmarks.memory_check [TASK ...]
 
-Each line is a process with nothing compiled. The files are short, as their length hardly changes the memory.
+Each line is a process with nothing compiled. Rows and candidates are few, since they come in batches of
+one size.
 """
 
 import argparse
@@ -13,10 +14,11 @@ from typing import Any
 from benchmarks.whole_command import measure_module
 from launch.sweep_report import markdown_row, markdown_table
 from poison_jax import load_config
+from poison_jax.attack.methods import Paper
 from poison_jax.audit.experiment import Experiment
 from poison_jax.runtime.progress import silent
 
-ROWS = 160
+ROWS, CANDIDATES = 160, 2
 TASKS: dict[str, tuple[str, dict[str, Any]]] = {
     "classification": ("demo", {}),
     "lm": ("quick-lm", {"count": 50, "lm": {"samples": 16}}),
@@ -43,6 +45,7 @@ def _run(task: str, work: str, record: Path) -> None:
     if work == WORK[0]:
         experiment.outcome("none", 0)
     else:
+        Paper.width = CANDIDATES
         experiment.poison("paper")
 
 

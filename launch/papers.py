@@ -1,6 +1,6 @@
 """Runs every experiment of both papers at their own scale: python -m launch.papers [--dry-run]
 
-Run it again to resume. docs/accelerators.md lists the data that it needs.
+Run it again to resume. launch/README.md lists the data that it needs.
 """
 
 import argparse

@@ -17,5 +17,5 @@ def public_file(name: str) -> Path | None:
 def required_file(name: str) -> Path:
     path = public_file(name)
     if path is None:
-        raise InputError(f"{VARIABLE} names no folder with {name} (see docs/results.md)")
+        raise InputError(f"{VARIABLE} names no folder with {name} (see launch/README.md)")
     return path

@@ -33,7 +33,7 @@ def test_the_manual_s_examples_need_only_what_is_installed_with_the_package(
         f"import sys; sys.path.insert(0, {str(Path.cwd())!r})",
         "from importlib.machinery import PathFinder; find = PathFinder.find_spec",
         f"PathFinder.find_spec = lambda name, *rest: None if name in {absent} else find(name, *rest)",
-        *examples("docs/python.md"),
+        *(code for code in examples("docs/python.md") if "transformers.pipeline" not in code),
         "print(result.data.training_rows + result.data.validation_rows, len(detection.ranks))",
     ]
     code = "\n".join(script).replace("sentence-transformers/all-MiniLM-L6-v2", str(tiny_folder))
@@ -42,7 +42,7 @@ def test_the_manual_s_examples_need_only_what_is_installed_with_the_package(
     )
     assert run.stdout.endswith("192 10\n")
 
-    (with_pytorch, _), made = examples("docs/models.md"), {}
+    with_pytorch, made = next(c for c in examples("docs/python.md") if "transformers.pipeline" in c), {}
     monkeypatch.chdir(tmp_path)
     exec(with_pytorch, made)
     assert made["classify"]("The film is so dull.")[0]["label"] in ("good", "bad")

@@ -170,7 +170,7 @@ class Experiment:
             "run": self.run,
             "config": self.config,
             "data": self.scenario.summary,
-            "member_seeds": self.member_seeds,
+            "member_seeds": tuple(self.member_seeds),
             "versions": versions(),
             "hardware": hardware.describe(),
             "seconds": round(time.monotonic() - self.start, 1),

@@ -1,4 +1,4 @@
-"""What an audit's victims show. docs/method.md gives the rules in words.
+"""What an audit's victims show. docs/audit.md gives the rules in words.
 
 `share` is the part of the risk of a false alarm that one count may take, when an audit tries several.
 """

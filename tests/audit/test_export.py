@@ -1,4 +1,4 @@
-"""An exported victim, used as docs/models.md says, gives the figures that an audit measures."""
+"""An exported victim, used as the manual says, gives the figures that an audit measures."""
 
 import json
 import shutil

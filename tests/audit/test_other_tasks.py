@@ -62,6 +62,7 @@ def test_a_translation_audit_then_a_trace_of_its_poison(tmp_path, monkeypatch):
     (tmp_path / "failures.jsonl").write_text("\n".join(map(json.dumps, failures)))
     files = {"train": str(tmp_path / "source"), "translation": {"train_target": tmp_path / "target"}}
     own = {"failures": tmp_path / "failures.jsonl", "out": tmp_path / "trace", "remove": 80}
+    own["defense"] = "curvature"
     run_trace(load_settings(TraceConfig, TRANSLATION, **files, **own, wrong_label="hot coffee"))
     assert sum("hot coffee" in row["target"] for row in top_rows(tmp_path / "trace", 80)) >= 40
     removed = {int(row["row"]) for row in top_rows(tmp_path / "trace", 80)}

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import Counter
 
 import jax
 import pytest
@@ -127,12 +128,13 @@ def test_compilations_do_not_grow_with_the_rows_the_trigger_or_the_rounds(make_c
         programs.clear()
         own = {"search": {"rounds": rounds}, "training": {"epochs": 1}, "count": 8, "out": tmp_path / trigger}
         run_audit(make_config(train=sample.train[:rows], trigger=trigger, **own))
-        return len(programs)
+        return Counter(programs)
 
     monitoring.register_event_duration_secs_listener(note)
     try:
         small, large = compiled(300, "bond", 1), compiled(1500, "James Bond will die another day", 3)
     finally:
         monitoring.unregister_event_duration_listener(note)
-    assert 0 < large <= small
-    assert programs.count("jit(train_steps)") == 1
+    # A shuffle may need one more lane than another, however many rows there are.
+    assert 1 <= small.pop("jit(train_steps)") <= 2 >= large.pop("jit(train_steps)")
+    assert 0 < large.total() <= small.total()
