@@ -3,7 +3,7 @@ import json
 import pytest
 
 from poison_jax import load_config, load_result, run_audit, write_report
-from poison_jax.audit import commands, costs, plan, victims
+from poison_jax.audit import costs, plan, seed_by_seed, victims
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.verdict import Judgement
 from poison_jax.report.summary import print_summary
@@ -17,7 +17,7 @@ def test_a_curve_shares_its_clean_victims_and_keeps_all_poison(make_config, samp
     def judge(conditions, *_):
         return Judgement("vulnerable" if conditions["overlap"].added_rows == 4 else "inconclusive")
 
-    monkeypatch.setattr(commands, "judge", judge)
+    monkeypatch.setattr(seed_by_seed, "judge", judge)
     small = {"train": sample.train[:300], "training": {"epochs": 2, "learning_rate": 3e-3}, "seed": 3}
     config = make_config(**small, counts=[8, 2], count=4, methods=["neighbours"])
     result = run_audit(config)
