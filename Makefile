@@ -20,6 +20,8 @@ lint: .venv/.development
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# PyTorch runs faster if freed memory is kept, so both sides get that setting.
+bench: export GLIBC_TUNABLES = glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.arena_max=1:glibc.malloc.trim_threshold=4294967296
 bench: .venv/.development
 	$(BIN)/python -m benchmarks.throughput $(FLAGS)
 

@@ -16,6 +16,8 @@ from collections.abc import Iterator, Mapping
 from itertools import batched, product
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.whole_command import Cost, measure, measure_module
 from launch.peer_environment import peer_python
 from launch.sweep_report import markdown_row, markdown_table
@@ -27,7 +29,7 @@ PEER = "benchmarks.gensim_reference"
 MEGABYTES, LINE_WORDS = 100, 1000
 TUNED = {"window": 5, "alpha": 0.1, "sample": 1e-4, "negative": 8}
 GRID = {"window": (2, 5), "alpha": (0.05, 0.1, 0.2)}
-EPOCHS = 1, 2, 3, 5, 8, 12
+EPOCHS = 2, 3, 5, 8, 12
 HEADINGS = "By", "Seconds", "GB", "Analogies", "QVEC", *RATINGS
 
 
@@ -60,17 +62,19 @@ def _tuning(corpus: Path, out: Path) -> Iterator[str]:
 
 
 def cbow_vs_gensim(corpus: Path, folder: Path) -> float:
-    """If gensim never reaches our accuracy, this is a lower bound."""
+    """gensim's time is interpolated between two runs. If it never reaches us, this is a lower bound."""
     out = folder / "ours.txt"
     ours = measure(["cbow", "train", f"--corpus={corpus}", f"--out={out}"], folder, folder / "compiled")
     wanted, line = _scored("ours", ours, out)
+    lines, accuracies, seconds = [line], [0.0], [0.0]
     for epochs in EPOCHS:
         theirs = _gensim(corpus, out := folder / "theirs.txt", TUNED | {"epochs": epochs})
-        accuracy, their_line = _scored(f"gensim, epochs: {epochs}", theirs, out)
+        accuracy, line = _scored(f"gensim, {epochs} epochs", theirs, out)
+        lines, accuracies, seconds = [*lines, line], [*accuracies, accuracy], [*seconds, theirs.seconds]
         if accuracy >= wanted:
             break
-    print(markdown_table(HEADINGS, [line, their_line]))
-    return round(theirs.seconds / ours.seconds, 2)
+    print(markdown_table(HEADINGS, lines))
+    return round(float(np.interp(wanted, accuracies[-2:], seconds[-2:])) / ours.seconds, 2)
 
 
 def main() -> None:

@@ -43,7 +43,7 @@ def _gradients(ctx: Any, upstream: Any) -> tuple[Any, ...]:
 
 
 product = torch.library.custom_op("benchmarks::product", _onednn, mutates_args=())
-product.register_fake(lambda a, b, bias=None: a.new_empty(len(a), b.shape[1]))
+product.register_fake(lambda a, b, bias=None: a.new_empty(a.shape[0], b.shape[1]))
 product.register_autograd(_gradients, setup_context=_keep_factors)
 
 

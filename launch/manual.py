@@ -20,15 +20,14 @@ from poison_jax.config.base import setting_paths
 
 RESULTS, DOCS = Path("benchmarks/results"), Path("docs")
 MEASUREMENTS = {
-    "throughput": "benchmarks.throughput",
-    "commands": "benchmarks.command_time",
-    "memory": "benchmarks.memory_check",
-    "demo": "launch.sweep configs/sweeps/demo.yaml",
-    "pairing": "launch.sweep configs/sweeps/paper-pairing-warm.yaml",
-    "scans": "launch.scans configs/scans/held-back.yaml",
-    "trace-kinds": "launch.traces configs/traces/kinds.yaml",
-    "trace-tasks": "launch.traces configs/traces/tasks.yaml",
-    "trace-times": "launch.traces configs/traces/small.yaml",
+    "throughput": "make bench",
+    "commands": "python -m benchmarks.command_time",
+    "memory": "python -m benchmarks.memory_check",
+    "demo": "python -m launch.sweep configs/sweeps/demo.yaml",
+    "scans": "python -m launch.scans configs/scans/held-back.yaml",
+    "trace-kinds": "python -m launch.traces configs/traces/kinds.yaml",
+    "trace-tasks": "python -m launch.traces configs/traces/tasks.yaml",
+    "trace-times": "python -m launch.traces configs/traces/small.yaml",
 }
 BLOCK = re.compile(r"(<!-- ([\w-]+): (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 """A stored measurement's name, the columns to show, and the text that is made of them."""
@@ -55,9 +54,10 @@ def tables_in(text: str) -> list[Table]:
 
 def store(name: str) -> None:
     commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], text=True).strip()
-    printed = subprocess.check_output([sys.executable, "-m", *MEASUREMENTS[name].split()], text=True)
+    command = [sys.executable if word == "python" else word for word in MEASUREMENTS[name].split()]
+    printed = subprocess.check_output(command, text=True)
     print(printed)
-    stored = Stored(command=f"python -m {MEASUREMENTS[name]}", commit=commit, tables=tables_in(printed))
+    stored = Stored(command=MEASUREMENTS[name], commit=commit, tables=tables_in(printed))
     (RESULTS / f"{name}.json").write_text(json.dumps(stored.model_dump()).replace("], [", "],\n [") + "\n")
 
 

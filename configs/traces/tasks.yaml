@@ -2,5 +2,5 @@
 out: runs/traces/tasks
 timed: false
 cases:
-  - {data: [dolly, captions], attacks: [answer], rates: [0.06], rows: 160, rankings: [curvature, bm25]}
   - {data: [sst], attacks: [concealed], rates: [0.05], rows: 1000, rankings: [effect, curvature, bm25]}
+  - {data: [dialogues, tatoeba], attacks: [answer], rates: [0.06], rows: 130, rankings: [curvature, bm25]}
