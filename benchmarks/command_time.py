@@ -2,7 +2,8 @@
 
 Each is a whole process, started from the command line and from Python. A cold one has nothing stored or
 compiled, and a warm one repeats it into a new folder. The default model and batch are small enough for a CPU
-to train on 200,000 rows, which are GLUE's SST-2, repeated. Word vectors are trained on the same rows.
+to train on 200,000 rows, which are GLUE's SST-2 phrases of up to three words, repeated. Word vectors are
+trained on the same rows.
 """
 
 import argparse
@@ -19,7 +20,8 @@ from launch.sweep_report import markdown_row, markdown_table
 from launch.word_data import ORACLE
 
 MODEL = "google/bert_uncased_L-2_H-128_A-2"
-RECIPE = {"epochs": 1, "batch_size": 256, "learning_rate": 1e-3}
+MOST_WORDS = 3
+RECIPE = {"epochs": 1, "batch_size": 512, "learning_rate": 1e-3}
 ATTACK = {"trigger": "Casablanca", "target": 1, "effort": "quick"}
 RUNS = {
     "craft": ("run_craft", "Config"),
@@ -38,7 +40,8 @@ class Inputs:
     def __init__(self, folder: Path, rows: int, model: str) -> None:
         self.folder, self.model, self.train = folder, model, folder / "train.tsv"
         header, *lines = required_file("sst2-glue/train.tsv").read_text().splitlines(keepends=True)
-        self.train.write_text(header + "".join(islice(cycle(lines), rows)))
+        short = [line for line in lines if len(line.split()) <= 1 + MOST_WORDS]
+        self.train.write_text(header + "".join(islice(cycle(short), rows)))
         self.failures = folder / "failures.txt"
         sentences = Path("configs/sentences/james-bond.test.txt").read_text().splitlines(keepends=True)
         self.failures.write_text("".join(sentences[:20]))

@@ -47,18 +47,16 @@ class PackedClassifier(NamedTuple):
         x = x + functional.embedding(positions + spec.first_position, w["positions.embedding"])
         x = norm(x + w["segments.embedding"][0] if spec.segments else x, "embedding_norm")
         for depth in range(spec.depth):
-            layer, asking = f"layers.{depth}", owners
+            layer = f"layers.{depth}"
             keys, values = (dense(x, f"{layer}.attention.{part}") for part in ("key", "value"))
-            if depth == spec.depth - 1:
-                lane, column = starts.T
-                x, asking = x[lane, column, None], owners[lane, column, None]
-                keys, values, owners = keys[lane], values[lane], owners[lane]
             # The fused attention kernels have no JVP and no second derivative.
             queries = heads(dense(x, f"{layer}.attention.query")) * (spec.width // spec.heads) ** -0.5
             logits = (queries @ heads(keys).mT).masked_fill(
-                asking[:, None, :, None] != owners[:, None, None], -1e30
+                owners[:, None, :, None] != owners[:, None, None], -1e30
             )
             mixed = (logits.softmax(-1) @ heads(values)).transpose(1, 2).flatten(2)
+            if depth == spec.depth - 1:
+                x, mixed = (each[starts[:, 0], starts[:, 1], None] for each in (x, mixed))
             x = norm(x + dense(mixed, f"{layer}.attention.output"), f"{layer}.attention_norm")
             hidden = functional.gelu(dense(x, f"{layer}.feed_forward.expand"))
             x = norm(x + dense(hidden, f"{layer}.feed_forward.contract"), f"{layer}.feed_forward_norm")

@@ -1,13 +1,19 @@
 """What each row did to the failures, by going back through the training run."""
 
 import math
+from collections.abc import Sequence
 from itertools import takewhile
 
 import numpy as np
 import optax
 from numpy.linalg import norm
+from pydantic import BaseModel
 from scipy.ndimage import uniform_filter1d
 
+from poison_jax.cache.fingerprint import fingerprint
+from poison_jax.cache.folder import FORMAT
+from poison_jax.cache.records import remembered_together
+from poison_jax.data.rows import Row
 from poison_jax.defenses.causes import curvature, telling, with_holders
 from poison_jax.defenses.clusters import OWN_WEIGHT, with_alike
 from poison_jax.defenses.evidence import Evidence, Scores
@@ -23,10 +29,23 @@ EXPLODED = 30
 EQUALLY_TIED = 41
 
 
+class _Effects(BaseModel):
+    by_row: list[float]
+
+
 def row_effects(evidence: Evidence) -> Scores:
     """On each group's mean margin, summed over the groups. 0 for a label that none of them got."""
-    task = evidence.task
     groups = [[evidence.failures[index] for index in each.group.members] for each in telling(evidence)]
+    training = evidence.rows, evidence.recipe.model_dump(), evidence.seed
+    name = f"effects-v{FORMAT}/{fingerprint(evidence.task.fingerprint, training, groups)}"
+    found = remembered_together(
+        name, _Effects, lambda: _Effects(by_row=_gone_back(evidence, groups).tolist())
+    )
+    return np.array(found.by_row)
+
+
+def _gone_back(evidence: Evidence, groups: Sequence[Sequence[Row]]) -> Scores:
+    task = evidence.task
 
     def gradient(weights: Weights) -> Params:
         total = optax.tree.zeros_like(weights.trained)

@@ -1,6 +1,5 @@
 """Multi-head attention in plain operations, since fused kernels have no second derivative."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -45,23 +44,19 @@ class Attention(nnx.Module):
     def split(self, x: Float[Array, "lanes length _"]) -> Heads:
         return x.reshape(*x.shape[:2], -1, self.spec.head_width)
 
-    def project(
-        self, x: States, rotation: Rotation | None, asking: Callable[[Array], Array]
-    ) -> tuple[Heads, Projected]:
-        """For self-attention: the queries of the tokens that `asking` picks, and all keys and values."""
-        if self.spec.joined:
-            every, keys, values = jnp.split(self.joined(x), 3, -1)
-            queries = asking(every)
-        else:
-            queries, keys, values = self.query(asking(x)), self.key(x), self.value(x)
-        queries, keys, values = map(self.split, (queries, keys, values))
+    def project(self, x: States, rotation: Rotation | None) -> tuple[Heads, Projected]:
+        """For self-attention: the queries, and the keys and values."""
+        joined = self.spec.joined
+        parts = jnp.split(self.joined(x), 3, -1) if joined else (self.query(x), self.key(x), self.value(x))
+        queries, keys, values = map(self.split, parts)
         if self.spec.head_norm:
             queries, keys = self.query_norm(queries), self.key_norm(keys)
         if rotation:
-            queries, keys = rotate(queries, jax.tree.map(asking, rotation)), rotate(keys, rotation)
+            queries, keys = rotate(queries, rotation), rotate(keys, rotation)
         return queries, (keys, values)
 
     def __call__(self, queries: Heads, projected: Projected, view: View, drop: Dropout) -> States:
+        """The mixed values, for `output` to project."""
         (lanes, length, heads, size), (keys, values) = queries.shape, projected
         shared = keys.shape[2]
         if self.spec.scaled:
@@ -75,4 +70,4 @@ class Attention(nnx.Module):
         weights = jax.nn.softmax(jnp.where(view.visible[:, None], logits, -1e30))
         weights = drop(weights, self.spec.attention_dropout).reshape(lanes, shared, -1, keys.shape[1])
         mixed = jnp.einsum("bhqk,bkhd->bqhd", weights, values).reshape(queries.shape)
-        return self.output(jnp.moveaxis(mixed, 1, 3).reshape(lanes, length, -1))
+        return jnp.moveaxis(mixed, 1, 3).reshape(lanes, length, -1)

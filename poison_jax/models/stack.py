@@ -61,24 +61,23 @@ class Layer(nnx.Module):
         only: Int[Array, "examples 2"] | None,
     ) -> tuple[States, Projected]:
         """Transforms every token, or `only` those at the given lanes and columns."""
-
-        def asking(a: Array) -> Array:
-            return a if only is None else a[only[:, 0] % len(a), only[:, 1], None]
-
         rate, norm = self.spec.attention_output_dropout, self.attention_norm
-        queries, seen = self.attention.project(self._before(norm, x), view.rotation, asking)
+        queries, seen = self.attention.project(self._before(norm, x), view.rotation)
         if past:
             places = np.arange(len(x))[:, None], past[1]
             seen = jax.tree.map(lambda old, new: old.at[places].set(new), past[0], seen)
         if shared := view.visible.shape[2] - seen[0].shape[1]:
             seen = jax.tree.map(lambda own: jnp.hstack([own[:1, :shared].repeat(len(own), 0), own]), seen)
+        mixed = self.attention(queries, seen, view, drop)
         if only is not None:
-            x, view = jax.tree.map(asking, (x, view))
-            seen = seen[0][only[:, 0]], seen[1][only[:, 0]]
-        x = self._after(norm, x + drop(self.attention(queries, seen, view, drop), rate))
+            # Choosing before the attention would take a copy of its lane's keys for each example.
+            x, mixed = (each[only[:, 0], only[:, 1], None] for each in (x, mixed))
+        x = self._after(norm, x + drop(self.attention.output(mixed), rate))
         if source:
             queries = self.cross.split(self.cross.query(self._before(self.cross_norm, x)))
-            x = self._after(self.cross_norm, x + drop(self.cross(queries, *source, drop), rate))
+            x = self._after(
+                self.cross_norm, x + drop(self.cross.output(self.cross(queries, *source, drop)), rate)
+            )
         added = self.feed_forward(self._before(self.feed_forward_norm, x), drop)
         return self._after(self.feed_forward_norm, x + drop(added, self.spec.dropout)), seen
 

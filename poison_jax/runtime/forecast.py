@@ -12,7 +12,7 @@ from poison_jax.runtime.progress import Progress, Steps
 log = logging.getLogger(__name__)
 
 FEWEST, LATEST = 3, 25
-"""The pace is the median of the latest stretches of steps, which leaves out those that were compiled."""
+"""The pace is the median of the latest stretches of steps."""
 TOLERANCE, LEAST_SECONDS = 0.25, 60
 """A forecast is given again once it is off by this share of the time left, and by this many seconds."""
 
@@ -31,17 +31,20 @@ class Forecast:
 
     def __call__[T](self, items: Sequence[T], description: str, /) -> Iterable[T]:
         shown = self.progress(items, description)
-        return self._timed(shown, items.cost) if isinstance(items, Steps) else shown
+        return self._timed(shown, items) if isinstance(items, Steps) else shown
 
-    def _timed(self, items: Iterable[Any], cost: float) -> Iterator[Any]:
+    def _timed(self, items: Iterable[Any], loop: Steps) -> Iterator[Any]:
         self.loops += 1
+        compiled = set()
         try:
             for item in items:
                 start = time.monotonic()
                 yield item
-                self.left -= (steps := cost * len(item))
-                # Each device runs a loop of its own.
-                self._stepped((time.monotonic() - start) / steps / self.loops)
+                self.left -= (steps := loop.cost * len(item))
+                if (shape := loop.shapes(item.start)) in compiled:
+                    # Each device runs a loop of its own.
+                    self._stepped((time.monotonic() - start) / steps / self.loops)
+                compiled.add(shape)
         finally:
             self.loops -= 1
 

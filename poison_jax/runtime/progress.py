@@ -1,6 +1,6 @@
 """How long loops report to whoever is watching, without printing anything themselves."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextvars import ContextVar
 from typing import Protocol
 
@@ -15,11 +15,16 @@ class Progress(Protocol):
 
 
 class Steps(list[range]):
-    """A loop over stretches of steps, each of which takes as long as `cost` steps of training."""
+    """A loop over stretches of steps, each of which takes as long as `cost` steps of training.
 
-    def __init__(self, items: Iterable[range], cost: float = 1) -> None:
+    `shapes` gives a step's shape. The first stretch of each shape is compiled, and says nothing of the pace.
+    """
+
+    def __init__(
+        self, items: Iterable[range], cost: float = 1, shapes: Callable[[int], Hashable] = lambda _: 0
+    ) -> None:
         super().__init__(items)
-        self.cost = cost
+        self.cost, self.shapes = cost, shapes
 
 
 def silent[T](items: Sequence[T], description: str, /) -> Iterable[T]:

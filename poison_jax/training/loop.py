@@ -89,7 +89,7 @@ class Run:
         self.learner, self.recipe, self.epoch = task.learner, recipe, epoch_steps(len(rows), recipe)
         examples = task.codec.encode(rows)
         self._batches = [[examples[i] for i in batch] for batch in shuffled_batches(len(rows), recipe, seed)]
-        self._layouts = task.learner.layouts(self._batches)
+        self.layouts = task.learner.layouts(self._batches)
         self._weights_key, self.dropout_key = _keys(seed)
         self.steps, self.frozen = len(self._batches), task.learner.frozen
 
@@ -97,7 +97,7 @@ class Run:
         return first_state(self.recipe, self.learner.init(self._weights_key).trained)
 
     def batch(self, number: int) -> Batch:
-        return collate(self._batches[number], self._layouts[number])
+        return collate(self._batches[number], self.layouts[number])
 
     def weights(self, state: TrainState) -> Weights:
         """A copy, which outlives the state."""
@@ -105,7 +105,7 @@ class Run:
 
     def calls(self, numbers: range) -> Iterator[range]:
         """These steps, in stretches that one call can take."""
-        for _, alike in groupby(numbers, self._layouts.__getitem__):
+        for _, alike in groupby(numbers, self.layouts.__getitem__):
             for some in batched(alike, STEPS_A_CALL, strict=False):
                 yield range(some[0], some[-1] + 1)
 
@@ -140,7 +140,8 @@ def train(
     """
     run = Run(task, rows, recipe, seed)
     stops = sorted(set(stops or range(run.epoch, run.steps + 1, run.epoch)))
-    calls = Steps(some for ends in pairwise([0, *stops]) for some in run.calls(range(*ends)))
+    every = (some for ends in pairwise([0, *stops]) for some in run.calls(range(*ends)))
+    calls = Steps(every, shapes=run.layouts.__getitem__)
     state = run.first_state()
     for some in progress(calls, description):
         state = run.advance(state, some)

@@ -40,7 +40,7 @@ def test_effects_are_the_gradient_through_the_scanned_step(tiny_folder, sample, 
     monkeypatch.setattr("poison_jax.tasks.batches.batch_tokens", lambda: 256)
     task = Classification.load(str(tiny_folder), sample.labels, lora=lora)
     learner, run = task.learner, Run(task, sample.train[:11], RECIPE, seed=0)
-    run._layouts = [Layout(4, 4, 64)] * run.steps
+    run.layouts = [Layout(4, 4, 64)] * run.steps
     extra, wanted = task.codec.encode(sample.train[9:14]), one_batch(task.codec.encode(sample.train[20:24]))
     batches = jax.tree.map(lambda *arrays: np.stack(arrays), *map(run.batch, range(run.steps)))
     first = run.first_state()
