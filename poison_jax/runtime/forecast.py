@@ -1,7 +1,6 @@
 """How long a run has to go, from the pace of its own steps on this machine as it now is."""
 
 import logging
-import statistics
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,8 +10,8 @@ from poison_jax.runtime.progress import Progress, Steps
 
 log = logging.getLogger(__name__)
 
-FEWEST, LATEST = 3, 25
-"""The pace is the median of the latest stretches of steps."""
+FEWEST, LATEST = 3, 24
+"""The pace is that of the latest stretches of steps."""
 TOLERANCE, LEAST_SECONDS = 0.25, 60
 """A forecast is given again once it is off by this share of the time left, and by this many seconds."""
 
@@ -22,7 +21,7 @@ class Forecast:
 
     def __init__(self, progress: Progress) -> None:
         self.progress, self.left, self.loops = progress, 0.0, 0
-        self.latest: deque[float] = deque(maxlen=LATEST)
+        self.latest: deque[tuple[float, float]] = deque(maxlen=LATEST)
         self.promised: float | None = None
 
     def expect(self, steps: float) -> None:
@@ -43,16 +42,17 @@ class Forecast:
                 self.left -= (steps := loop.cost * len(item))
                 if (shape := loop.shapes(item.start)) in compiled:
                     # Each device runs a loop of its own.
-                    self._stepped((time.monotonic() - start) / steps / self.loops)
+                    self._stepped((time.monotonic() - start) / self.loops, steps)
                 compiled.add(shape)
         finally:
             self.loops -= 1
 
-    def _stepped(self, seconds: float) -> None:
-        self.latest.append(seconds)
+    def _stepped(self, seconds: float, steps: float) -> None:
+        self.latest.append((seconds, steps))
         if len(latest := list(self.latest)) < FEWEST or self.left <= 0:
             return
-        wait = self.left * statistics.median(latest)
+        seconds, steps = map(sum, zip(*latest, strict=True))
+        wait = self.left * seconds / steps
         end = time.monotonic() + wait
         if self.promised is None or abs(end - self.promised) > max(LEAST_SECONDS, TOLERANCE * wait):
             self.promised = end

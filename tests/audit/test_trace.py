@@ -58,7 +58,7 @@ def answers(tiny_folder, sample):
     ]
 
 
-def test_trace_finds_and_removes_the_cause(settings, tmp_path):
+def test_trace_finds_and_removes_the_cause(settings, tmp_path, monkeypatch):
     before = (tmp_path / "train.csv").read_bytes()
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
     assert main(["trace", *flags, "--epochs=6", "--learning-rate=3e-3", "--remove=80", "--retrain"]) == 0
@@ -73,6 +73,8 @@ def test_trace_finds_and_removes_the_cause(settings, tmp_path):
     kept = [line for row, line in enumerate(before.splitlines(keepends=True)) if row not in top]
     assert (tmp_path / "out/kept/train.csv").read_bytes() == b"".join(kept)
     assert (tmp_path / "train.csv").read_bytes() == before
+    monkeypatch.setattr("poison_jax.training.loop.train_steps", lambda *_: pytest.fail("trained again"))
+    assert main(["trace", *flags, "--epochs=6", "--learning-rate=3e-3", f"--out={tmp_path}/again"]) == 0
 
     page = (tmp_path / "out/report.html").read_text()
     (tmp_path / "run.yaml").write_text(html.unescape(re.search("<pre>(.*)</pre>", page, re.S)[1]))
