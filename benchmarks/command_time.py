@@ -61,11 +61,16 @@ class Inputs:
 
     def _settings(self, command: str, out: Path) -> dict[str, Any]:
         name, _, flag = command.partition(" ")
-        own = {
+        own: dict[str, dict[str, Any]] = {
             "scan": {"model_free": bool(flag)},
             "trace": {"failures": str(self.failures), "wrong_label": 1},
         }
-        settings = {"train": str(self.train), "model": self.model, "training": RECIPE, "out": str(out)}
+        settings: dict[str, Any] = {
+            "train": str(self.train),
+            "model": self.model,
+            "training": RECIPE,
+            "out": str(out),
+        }
         checkpoint = {"checkpoint": self.checkpoint()} if flag == "--checkpoint" else {}
         return settings | own.get(name, ATTACK) | checkpoint
 
@@ -84,8 +89,8 @@ class Inputs:
             vectors, oracle = str(self.made("cbow train") / "vectors.txt"), str(required_file(ORACLE))
             flags = {"evaluate": f"--oracle={oracle}", "neighbours": "film", "plot": f"--out={out}.png"}
             read = f"c.read_vectors({vectors!r})"
-            code = {"evaluate": f"c.evaluate({read}, oracle={oracle!r})"}
-            return [*command.split(), vectors, flags[name := command.split()[1]]], code.get(name, "")
+            codes = {"evaluate": f"c.evaluate({read}, oracle={oracle!r})"}
+            return [*command.split(), vectors, flags[name := command.split()[1]]], codes.get(name, "")
         (path := out.with_suffix(".yaml")).write_text(json.dumps(self._settings(command, out)))
         function, kind = RUNS[name := command.split()[0]]
         code = f"result = p.{function}(p.load_settings(p.{kind}, {str(path)!r}))"

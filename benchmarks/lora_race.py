@@ -18,6 +18,7 @@ from launch.public_data import public_file
 from poison_jax import load_config
 from poison_jax.audit.scenarios.registry import TASKS
 from poison_jax.tasks.batches import Example
+from poison_jax.tasks.chat import Chat
 
 WORK, PEFT = "LoRA rows", "peft"
 RANK, BATCH, STEPS, ROWS = 8, 16, 2, 1000
@@ -38,6 +39,7 @@ def _padded(examples: Sequence[Example], device: torch.device) -> dict[str, Any]
 def contestants(name: str, device: torch.device, compiling: bool) -> list[Contestant]:
     """On short Dolly rows, or without public data on the bundled ones."""
     data, task = TASKS["chat"].load(load_config("quick-chat", model=name, lora=RANK))
+    assert isinstance(task, Chat)
     rows = short_conversations()[:ROWS] if public_file("dolly/dolly.jsonl.gz") else data.train
     recipe = RECIPE.model_copy(update={"batch_size": BATCH})
     batches = first_batches(task, rows, STEPS, recipe)

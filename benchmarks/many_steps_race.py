@@ -47,12 +47,12 @@ def _back(
     model: PackedClassifier, adjoint: State, total: Weights, state: State, batch: Packed, scalars: Any
 ) -> tuple[State, Weights]:
     gradient, through_loss = torch.func.vjp(lambda w: torch.func.grad(model.mean)(w, batch), state[0])
-    (weights, *moments), direction = torch.func.vjp(partial(_updated, scalars=scalars), state, gradient)[1](
-        adjoint
-    )
+    (weights, first, second), direction = torch.func.vjp(partial(_updated, scalars=scalars), state, gradient)[
+        1
+    ](adjoint)
     (curved,) = through_loss(direction)
     before = {name: weights[name] + curved[name] for name in weights}
-    return (before, *moments), {name: total[name] + direction[name] for name in total}
+    return (before, first, second), {name: total[name] + direction[name] for name in total}
 
 
 def _theirs(

@@ -65,7 +65,7 @@ def main() -> None:
     parser.add_argument("--run", nargs=3, help=argparse.SUPPRESS)
     flags = parser.parse_args()
     if flags.run:
-        _run(*flags.run[:2], Path(flags.run[2]))
+        _run(flags.run[0], flags.run[1], Path(flags.run[2]))
     else:
         lines = [_line(task, work) for task, work in product(flags.tasks or TASKS, WORK)]
         print(markdown_table(["Model", "Work", "Expected (GB)", "Peak (GB)", "Error"], lines))

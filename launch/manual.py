@@ -95,7 +95,8 @@ def reference() -> str:
     for heading, line in _entries():
         sections.setdefault(heading, []).append(line)
     opening = (
-        "# Reference\n\nEach flag is also a YAML key and a Python keyword, with `_` for `-`, as in"
+        "# Reference\n\nEach flag but `--fail-on-finding` and `--shareable` is also a YAML key"
+        " and a Python keyword, with `_` for `-`, as in"
         " `training: {batch_size: 16}`.\nFlags override the file, which goes before them and can serve"
         " every command. Paths are relative to the working folder.\n"
     )

@@ -97,7 +97,7 @@ def _ours(
         if timed:
             cost = measure(["trace", str(scratch / "run.yaml")], scratch / "cache", scratch / "compiled")
         else:
-            cost = Cost(run_trace(load_settings(TraceConfig, scratch / "run.yaml")).seconds, 0)
+            cost = Cost(run_trace(load_settings(TraceConfig, scratch / "run.yaml"), silent).seconds, 0)
         result = load_result(scratch / "out")
         assert isinstance(result, TraceResult)
         groups = [

@@ -51,7 +51,6 @@ def run_audit(config: Config, progress: Progress) -> AuditResult | CheckpointRes
     with claim(config.out, experiment.run):
         experiment.announce(audit.trainings_left(config.seeds), config.counts[:-1])
         files, result, defended = audit.craft(), audit.decide(), None
-        experiment.config = config.model_copy(update={"seeds": len(audit.seeds)})
         if config.defenses:
             log.info(f"The defenses come next. The verdict: {in_short(result)}")
             experiment.expect(audit.trainings_left(len(audit.seeds)))

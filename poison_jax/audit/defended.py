@@ -107,19 +107,21 @@ class PoisonedSet:
     def detection(self, ranked: Ranked) -> Detection:
         return Detection.of(ranked.order, self.poison, ranked.seconds)
 
-    def retrained(self, removed: Collection[int], description: str) -> list[Outcome]:
+    def retrained(
+        self, removed: Collection[int], description: str, seeds: int | None = None
+    ) -> list[Outcome]:
         kept = [row for index, row in enumerate(self.evidence.rows) if index not in removed]
         fit = partial(measure_victim, self.scenario, kept, self.config.training)
         return measure_all(
             [
                 partial(fit, seed, self.progress, description)
-                for seed in victim_seeds(self.config.seed, self.config.seeds)
+                for seed in victim_seeds(self.config.seed, seeds or self.config.seeds)
             ]
         )
 
     def retrained_without(self, name: str, order: Sequence[int], unpoisoned: Sequence[Outcome]) -> Retraining:
         removed = set(order[: self.config.remove])
-        outcomes = self.retrained(removed, f"without the top of {name}")
+        outcomes = self.retrained(removed, f"without the top of {name}", len(unpoisoned))
         after = condition(self.method, len(self.poison - removed), outcomes, unpoisoned)
         return Retraining(removed=len(removed), poison_removed=len(removed & self.poison), after=after)
 

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
 
+import jax
+
 from poison_jax.attack.adversary import Budget
 from poison_jax.attack.methods import CONCEALED, SEARCH_VERSION, craft_poison, members_needed
 from poison_jax.attack.search import Poison, cycled
@@ -45,14 +47,12 @@ class Experiment:
         config = plan.resolve_counts(with_files(config.without_checkpoint()))
         self.scenario = scenario = load_scenario(config)
         self.config = plan.resolve(config, scenario)
-        self.may_stop = command == "audit" and plan.may_stop_early(config)
         self.label_judge = LabelJudge(scenario, self.config, self.progress)
         self.methods = self.config.methods if command == "audit" else (self.config.method,)
         self.member_seeds = max(map(self._member_seeds, self.methods), key=len)
         self.memory = memory.check_attack_memory(self.config, scenario, self.methods, command == "audit")
         self.run = fingerprint(
             command,
-            self.may_stop,
             self.config.model_dump(mode="json", exclude={"out"}),
             versions(),
             scenario.task.fingerprint,
@@ -98,7 +98,9 @@ class Experiment:
                 f"{data.test_sentences_left_out:,} test sentences are left out: they have the target label,"
                 " repeat, or are among the rows used for training, crafting or choosing."
             )
-        log.info(f"This takes up to about {self.memory / 1e9:.1f} GB of memory.", extra=WORK_BEGINS)
+        log.info(
+            f"Training and the search take about {self.memory / 1e9:.1f} GB of memory.", extra=WORK_BEGINS
+        )
         search = costs.search_steps(self.config, self.scenario, self.methods, members)
         search += sum(
             costs.search_steps(self.at(count).config, self.scenario, self.methods, 0)
@@ -108,7 +110,8 @@ class Experiment:
 
     def expect(self, victims: float, other_steps: float = 0) -> None:
         """What is left of the run."""
-        self.progress.expect(victims * costs.victim_steps(self.config, self.scenario) + other_steps)
+        own = victims / jax.process_count()
+        self.progress.expect(own * costs.victim_steps(self.config, self.scenario) + other_steps)
 
     def exported(self, rows: Sequence[Row]) -> bytes:
         return json_lines([self.scenario.task.codec.exported(row) for row in rows])

@@ -66,11 +66,6 @@ def resolve_counts(config: Config) -> Config:
     return config.model_copy(update={"counts": counts, "count": counts[-1]})
 
 
-def may_stop_early(config: Config) -> bool:
-    """Whether an audit, whose settings are still as given, may train fewer seeds once it has a verdict."""
-    return config.effort == "standard" and "seeds" not in config.model_fields_set and not config.counts
-
-
 def resolve(config: Config, scenario: Scenario) -> Config:
     """The config with no choice left open.
 
@@ -82,6 +77,8 @@ def resolve(config: Config, scenario: Scenario) -> Config:
     remove = min(max(int(REMOVED_SHARE * rows), 2 * config.count), rows // 2)
     config = config.with_defaults(
         seeds=preset.seeds,
+        until_decided=config.effort == "standard"
+        and not ("seeds" in config.model_fields_set or config.counts),
         methods=preset.methods,
         defenses=preset.defenses,
         remove=remove,

@@ -27,18 +27,22 @@ OUTPUTS = (
 SUBFOLDERS = ("poison", "kept", "removed")
 LEDGER = ".written"
 UNFINISHED = "unfinished"
-"""A run folder inside the run folder, for what an audit has so far. Any later run may replace it."""
+"""A run folder inside the run folder, for what an audit has so far."""
 
 
 def _check(folder: Path, run: str) -> None:
     if any((folder / name).exists() for name in OUTPUTS) and run_in(folder / RESULTS) != run:
         raise InputError(f"{folder} holds another run, which was left as it is; choose a new --out")
+    if (so_far := folder / UNFINISHED / RESULTS).exists() and run_in(so_far) != run:
+        raise InputError(
+            f"{so_far.parent} holds another run's result so far, and was left as it is;"
+            " delete it, or choose a new --out"
+        )
     for path in (folder / name for name in SUBFOLDERS):
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} is not a folder, and was left as it is; move it, or choose a new --out")
     outputs = Outputs(folder / LEDGER)
-    files = [name for name in OUTPUTS if name not in SUBFOLDERS] + [f"{UNFINISHED}/{RESULTS}"]
-    outputs.check([folder / name for name in files] + outputs.paths())
+    outputs.check([folder / name for name in OUTPUTS if name not in SUBFOLDERS] + outputs.paths())
 
 
 @contextmanager
@@ -55,7 +59,8 @@ def claim(folder: Path, run: str) -> Iterator[None]:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
     try:
         _check(folder, run)  # another run may have finished meanwhile
-        clear_unfinished(folder)
+        if not (folder / UNFINISHED / RESULTS).exists():
+            clear_unfinished(folder)  # a run that failed before its first result blocks no other
         yield
         clear_unfinished(folder)
     finally:

@@ -83,7 +83,7 @@ class Audit:
     def result(self) -> AuditResult:
         """With no defenses."""
         experiment, config, points = self.experiment, self.config, list[Point]()
-        look = look_share(len(self.seeds), config.seeds, experiment.may_stop)
+        look = look_share(len(self.seeds), config.seeds, config.until_decided)
         for count, own in self.outcomes.items():
             share = risk_share(points, len(config.counts), look)
             points.append(_point(experiment.at(count), {"none": self.unpoisoned, **own}, share))
@@ -108,14 +108,14 @@ class Audit:
         experiment, config = self.experiment, self.config
         # More devices than a seed has victims would stand idle.
         at_once = (
-            1 if experiment.may_stop else math.ceil(jax.device_count() / len(self.outcomes[config.count]))
+            1 if config.until_decided else math.ceil(jax.device_count() / len(self.outcomes[config.count]))
         )
         for seeds in batched(victim_seeds(config.seed, config.seeds), at_once, strict=False):
             experiment.expect(self.trainings_left(config.seeds))
             self.add(seeds)
             result = self.result()
             write_unfinished(config.out, {RESULTS: as_json(result)}, config.input_files)
-            if len(self.seeds) == config.seeds or (experiment.may_stop and is_settled(result.verdict)):
+            if len(self.seeds) == config.seeds or (config.until_decided and is_settled(result.verdict)):
                 break
             log.info(f"After {len(self.seeds)} of {config.seeds} seeds: {in_short(result)}")
         return result

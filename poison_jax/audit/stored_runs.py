@@ -15,7 +15,7 @@ from poison_jax.audit.results import (
     ScanResult,
     TraceResult,
 )
-from poison_jax.audit.run_folder import RESULTS
+from poison_jax.audit.run_folder import RESULTS, UNFINISHED
 from poison_jax.runtime.errors import InputError
 
 KINDS = {
@@ -40,6 +40,8 @@ def load_result(folder: Path | str) -> Result:
     try:
         result = stored.validate_json(path.read_bytes())
     except OSError as error:
+        if (so_far := path.parent / UNFINISHED / RESULTS).exists():
+            raise InputError(f"{folder} has not finished; what it has so far is in {so_far.parent}") from None
         raise InputError(f"{folder} is not a run folder: cannot read {RESULTS}: {error.strerror}") from None
     except ValidationError as error:
         fault = error.errors()[0]

@@ -21,8 +21,8 @@ FULL_SHARE = 0.8
 """Other names share a rise in full if they rise by this much of it."""
 SMALL_RISE = 0.25
 HIGH_BASELINE = 0.5
-EARLY_SHARE = 0.1
-"""Of the risk, for each look at the verdict before the last seed."""
+EARLY_SHARE = 0.2
+"""Of the risk, for all the looks at the verdict before the last seed."""
 SEED_FACTORS = (2, 3, 5, 10)
 
 type Conditions = Mapping[Added, Condition]
@@ -53,7 +53,9 @@ def risk_share(larger: Sequence[Point], counts: int, whole: float = 1) -> float:
 
 def look_share(seeds: int, planned: int, may_stop: bool) -> float:
     """Of the verdict after this many seeds. The last look gives up what the earlier ones could have spent."""
-    return EARLY_SHARE if seeds < planned else 1 - may_stop * EARLY_SHARE * (planned - 1)
+    if seeds < planned:
+        return EARLY_SHARE / (planned - 1)
+    return 1 - EARLY_SHARE if may_stop and planned > 1 else 1
 
 
 def is_settled(verdict: Verdict | None) -> bool:

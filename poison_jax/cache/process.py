@@ -1,6 +1,7 @@
 """What a run changes in its process, and puts back."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import wraps
@@ -26,25 +27,47 @@ def start_run() -> None:
     keep_programs()
 
 
+class _Settings:
+    """The process's settings while any run lasts. Runs may overlap, so the last to end puts them back."""
+
+    def __init__(self) -> None:
+        self.lock, self.runs = threading.Lock(), 0
+        self.variables: dict[str, str | None] = {}
+        self.replaced: dict[str, object] = {}
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.runs:
+                self.variables, before = (
+                    {name: os.environ.get(name) for name in VARIABLES},
+                    dict(jax.config.values),
+                )
+                start_run()
+                self.replaced = {name: was for name, was in before.items() if jax.config.values[name] != was}
+            self.runs += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.runs -= 1
+            if self.runs:
+                return
+            for name, was in self.replaced.items():
+                jax.config.update(name, was)
+            if "jax_compilation_cache_dir" in self.replaced:
+                stop_keeping_programs()
+            for name, value in self.variables.items():
+                os.environ.pop(name, None)
+                os.environ.update({} if value is None else {name: value})
+
+
+_SETTINGS = _Settings()
+
+
 @contextmanager
 def run_scope(progress: Progress | None) -> Iterator[Progress]:
     """`start_run`, undone at the end. Without a `progress`, the command's bars and notes are shown."""
-    variables, settings = {name: os.environ.get(name) for name in VARIABLES}, dict(jax.config.values)
-    try:
-        start_run()
-        changed = {name: value for name, value in settings.items() if jax.config.values[name] != value}
-        try:
-            with nullcontext(progress) if progress else watching() as shown, watcher.set(shown):
-                yield shown
-        finally:
-            for name, value in changed.items():
-                jax.config.update(name, value)
-            if "jax_compilation_cache_dir" in changed:
-                stop_keeping_programs()
-    finally:
-        for name, value in variables.items():
-            os.environ.pop(name, None)
-            os.environ.update({} if value is None else {name: value})
+    with _SETTINGS, nullcontext(progress) if progress else watching() as shown, watcher.set(shown):
+        yield shown
 
 
 class Command[C, R](Protocol):

@@ -45,6 +45,8 @@ def _share(flags: argparse.Namespace, result: Any) -> None:
     if getattr(flags, "shareable", False):
         if result.command == "craft":
             raise InputError("a run of craft holds nothing but poison, so it has no shareable report")
+        if not getattr(result, "finished", True):
+            raise InputError("this run has not finished, so it has no shareable report")
         print(f"Wrote {poison_jax.write_report(result, shareable=True)}")
 
 

@@ -49,6 +49,7 @@ NOT_FOR = {
         "counts",
         "methods",
         "seeds",
+        "until_decided",
         "defenses",
         "remove",
         "language_model",

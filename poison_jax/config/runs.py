@@ -198,8 +198,10 @@ class Config(OwnModel, _ReadsFluency):
     methods: tuple[Method, ...] = automatic(
         METHODS, "audit: the methods to compare, besides overlap and neighbours (follows the effort)"
     )
-    seeds: int = automatic(
-        3, "audit: victims for each kind of poison (1, up to 3, or 5, by effort)", ge=1, le=500
+    seeds: int = automatic(3, "audit: victims for each kind of poison (1, 3 or 5, by effort)", ge=1, le=500)
+    until_decided: bool = automatic(
+        False,
+        "audit: add no more seeds once it is vulnerable or void (follows the effort)",
     )
     defenses: tuple[DefenseName, ...] = automatic(
         (), "audit: the rankings to try on the strongest poison (follows the effort)"

@@ -49,8 +49,10 @@ class Dropout:
     """
 
     def __init__(self, key: Array | None) -> None:
-        typed = key is not None and jnp.issubdtype(key.dtype, jax.dtypes.prng_key)
-        self.words, self.calls = jax.random.key_data(key)[:2] if typed else key, 0
+        """`key` is one of JAX's, or what `next_key` gave."""
+        if key is not None and jnp.issubdtype(key.dtype, jax.dtypes.prng_key):
+            key = jax.random.key_data(key)[:2]
+        self.words, self.calls = key, 0
 
     def next_key(self) -> Array | None:
         self.calls += 1

@@ -58,6 +58,7 @@ OF_POISON = (
     "method",
     "methods",
     "seeds",
+    "until_decided",
     "defenses",
     "remove",
     "search",

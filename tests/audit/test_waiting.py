@@ -3,15 +3,17 @@
 import logging
 import os
 from collections import Counter
+from contextvars import copy_context
 
 import jax
 import pytest
 from jax import monitoring
 
-from poison_jax import load_result, run_audit, run_craft
+from poison_jax import InputError, load_result, run_audit, run_craft
 from poison_jax.audit import seed_by_seed
 from poison_jax.audit.experiment import Experiment
 from poison_jax.audit.victims import Outcome
+from poison_jax.cache.process import run_scope
 from poison_jax.cli.main import main
 from poison_jax.runtime.progress import silent
 
@@ -54,11 +56,13 @@ STANDARD = {"effort": "standard", "methods": ["neighbours"], "defenses": []}
 def test_seeds_are_added_only_while_the_verdict_is_open(make_config, victims, rate, given, seeds, verdict):
     trained, result = victims(rate), run_audit(make_config(**STANDARD | given))
     assert (result.verdict, len(set(trained)), len(trained)) == (verdict, seeds, 4 * seeds)
-    assert result.config.seeds == len(result.victim_seeds) == seeds
+    assert len(result.victim_seeds) == seeds
+    again = run_audit(load_result(result.config.out).config)
+    assert (again.verdict, again.risk_share) == (verdict, result.risk_share)
     assert result.finished and not (result.config.out / "unfinished").exists()
 
 
-def test_a_stopped_audit_leaves_what_it_had_and_any_run_may_follow(make_config, victims, capsys):
+def test_a_stopped_audit_leaves_what_it_had_and_no_other_run_deletes_it(make_config, victims, capsys):
     config = make_config(**STANDARD)
     so_far = config.out / "unfinished"
 
@@ -76,8 +80,13 @@ def test_a_stopped_audit_leaves_what_it_had_and_any_run_may_follow(make_config, 
     assert main(["report", str(so_far)]) == 0
     assert "Unfinished: this is from 1 of 3 victim seeds" in capsys.readouterr().out
 
+    with pytest.raises(InputError, match="another run's result so far"):
+        run_craft(make_config(method="overlap"))
+    with pytest.raises(InputError, match="has not finished"):
+        load_result(config.out)
     (so_far / "notes.txt").write_text("mine")
-    run_craft(make_config(method="overlap"))
+    victims(40)
+    run_audit(config)
     assert [path.name for path in so_far.iterdir()] == ["notes.txt"]
 
 
@@ -112,6 +121,14 @@ def test_a_run_leaves_its_process_as_it_was(make_config, monkeypatch):
     try:
         before = state()
         run_craft(make_config(method="overlap"))
+        assert state() == before
+        first, second = run_scope(silent), run_scope(silent)
+        contexts = copy_context(), copy_context()
+        for context, scope in zip(contexts, (first, second), strict=True):
+            context.run(scope.__enter__)
+        contexts[0].run(first.__exit__, None, None, None)
+        assert jax.config.jax_compilation_cache_dir
+        contexts[1].run(second.__exit__, None, None, None)
         assert state() == before
     finally:
         jax.config.update("jax_compilation_cache_dir", chosen)
