@@ -65,7 +65,7 @@ def shown(name: str, columns: Sequence[str]) -> str:
     stored = Stored.model_validate_json((RESULTS / f"{name}.json").read_bytes())
     headings, *rows = next(table for table in stored.tables if set(columns) <= set(table[0]))
     lines = (markdown_row(*(row[headings.index(column)] for column in columns)) for row in rows)
-    return f"{markdown_table(columns, lines)}\n`{stored.command}`\n"
+    return f"{markdown_table(columns, lines)}\n`{stored.command}`, at commit {stored.commit}.\n"
 
 
 def _meaning(field: FieldInfo, command: str) -> str:

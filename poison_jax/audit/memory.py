@@ -78,7 +78,7 @@ def check_memory_going_back(task: Task, rows: Sequence[Row], recipe: Recipe, to_
 
 
 def _search_memory(config: Config, scenario: Scenario, method: Method) -> float:
-    """The factors follow XLA's own analysis of the programs. 0 for a search that trains nothing."""
+    """The factors are fitted to measured peaks. 0 for a search that trains nothing."""
     (weights, frozen), by_token, search = _sizes(scenario.task), _floats_a_token(scenario.task), config.search
     if method == "paper":
         length = _mean_length(scenario.task, scenario.adversary.adversarial)
@@ -86,7 +86,7 @@ def _search_memory(config: Config, scenario: Scenario, method: Method) -> float:
             min(rows * length, hardware.step_tokens())
             for rows in (config.count, len(scenario.adversary.adversarial))
         )
-        step = (search.members + 4) * weights + by_token * (4 * poison + 1.5 * adversarial)
+        step = (search.members + 4) * weights + by_token * (5 * poison + 2.5 * adversarial)
         return _require(frozen + max(2 * search.members * weights, step), "lower --members or --count", 2)
     needed = 0.0
     if method == "default" and search.rounds:
