@@ -5,7 +5,6 @@ from benchmarks import many_steps_race, training_race
 from benchmarks.race import Contestant, race
 from benchmarks.search_race import LITERAL, ONE_ROW, OURS, SearchRace
 from benchmarks.throughput import PEERS, ratios
-from benchmarks.torch_packed import PackedClassifier
 from benchmarks.whole_command import measure_module
 from benchmarks.workload import Workload
 from poison_jax.tasks.batches import Example
@@ -22,10 +21,10 @@ def test_every_peer_computes_what_we_do_and_a_wrong_one_stops_the_run(work, monk
     timed += many_steps_race.contestants(work, 2, compiling=False)
     race(timed, 1)
     assert ratios(timed).keys() == PEERS.keys() - {"lora_vs_torch"}
-    right = PackedClassifier.alignment
-    monkeypatch.setattr(PackedClassifier, "alignment", lambda *inputs: 1.01 * right(*inputs))
+    right = training_race.padded
+    monkeypatch.setattr(training_race, "padded", lambda model, rows: right(model, rows[:1]))
     with pytest.raises(SystemExit, match="disagree"):
-        search.contestants(compiling=False)
+        training_race.contestants(work, 1, compiling=False)
 
 
 def test_a_ratio_is_against_the_fastest_peer_s_median():
