@@ -21,7 +21,7 @@ from poison_jax.config.base import setting_paths
 RESULTS, DOCS = Path("benchmarks/results"), Path("docs")
 MEASUREMENTS = {
     "throughput": "make bench",
-    "commands": "python -m benchmarks.command_time",
+    "commands": "python -m benchmarks.command_time --rows 2000",
     "memory": "python -m benchmarks.memory_check",
     "demo": "python -m launch.sweep configs/sweeps/demo.yaml",
     "scans": "python -m launch.scans configs/scans/held-back.yaml",

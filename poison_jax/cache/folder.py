@@ -11,7 +11,7 @@ from poison_jax.runtime.errors import InputError
 
 log = logging.getLogger(__name__)
 
-FORMAT = 2
+FORMAT = 3
 """Raise it when training or the form of an entry changes, so that old entries are not mistaken for new."""
 DEFAULT_SIZE = "20GB"
 MARK = ".poison-jax"
