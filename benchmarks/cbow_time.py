@@ -70,7 +70,9 @@ def cbow_vs_gensim(corpus: Path, folder: Path) -> float:
     for epochs in EPOCHS:
         theirs = _gensim(corpus, out := folder / "theirs.txt", TUNED | {"epochs": epochs})
         accuracy, line = _scored(f"gensim, {epochs} epochs", theirs, out)
-        lines, accuracies, seconds = [*lines, line], [*accuracies, accuracy], [*seconds, theirs.seconds]
+        lines.append(line)
+        accuracies.append(accuracy)
+        seconds.append(theirs.seconds)
         if accuracy >= wanted:
             break
     print(markdown_table(HEADINGS, lines))

@@ -47,9 +47,8 @@ def _back(
     model: PackedClassifier, adjoint: State, total: Weights, state: State, batch: Packed, scalars: Any
 ) -> tuple[State, Weights]:
     gradient, through_loss = torch.func.vjp(lambda w: torch.func.grad(model.mean)(w, batch), state[0])
-    (weights, first, second), direction = torch.func.vjp(partial(_updated, scalars=scalars), state, gradient)[
-        1
-    ](adjoint)
+    _, through_update = torch.func.vjp(partial(_updated, scalars=scalars), state, gradient)
+    (weights, first, second), direction = through_update(adjoint)
     (curved,) = through_loss(direction)
     before = {name: weights[name] + curved[name] for name in weights}
     return (before, first, second), {name: total[name] + direction[name] for name in total}

@@ -77,7 +77,7 @@ class TestMetaGradient(chex.TestCase):
         assert not gradient[owners == -1].any()
 
 
-@pytest.mark.parametrize("chunk", [Chunk(1, 2), Chunk(2, 4)])
+@pytest.mark.parametrize("chunk", [Chunk(1, 1), Chunk(1, 2), Chunk(2, 4)])
 def test_chunks_give_the_mean_of_a_plain_loop(task, weights, examples, step, chunk):
     members = jax.tree.map(lambda w: jnp.stack([w, 1.1 * w]), weights)
     clean = stack_batches([examples[i : i + 5] for i in range(20, 60, 5)], members=2)
