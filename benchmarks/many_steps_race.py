@@ -10,7 +10,8 @@ import torch
 from benchmarks.race import Contestant, require
 from benchmarks.search_race import OURS
 from benchmarks.torch_packed import Packed, PackedClassifier, Weights, packed, weights_of
-from benchmarks.torch_tuning import Function, tunings
+from benchmarks.torch_programs import tunings
+from benchmarks.torch_tuning import Function
 from benchmarks.workload import Workload
 from poison_jax import Recipe
 from poison_jax.gradients.adjoint import SMALLEST_EPSILON, checkpoints
@@ -99,7 +100,7 @@ def contestants(work: Workload, steps: int, compiling: bool) -> list[Contestant]
 
     made = [Contestant(WORK, OURS, ours, *size)]
     expected = flat(made[0].warm_up())
-    for name, tune in tunings(work.device, compiling).items():
+    for name, tune in tunings(task.learner.spec, work.device, compiling).items():
         made.append(Contestant(WORK, name, _theirs(run, last, work.device, tune), *size))
         cosine = flat(made[-1].warm_up()) @ expected
         require(cosine > 0.99, f"{name}: a cosine of {cosine:.4f} through {steps} steps")

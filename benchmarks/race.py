@@ -34,6 +34,8 @@ class Contestant:
     run: Callable[[], Any]
     count: float
     operations: float = 0
+    slow: bool = False
+    """So far behind that one timing is enough."""
     first_call: float = 0
     peak_bytes: int = 0
     times: list[float] = field(default_factory=list)
@@ -70,7 +72,8 @@ def race(contestants: Sequence[Contestant], repeats: int) -> None:
             contestant.warm_up()
     for _ in range(repeats):
         for contestant in contestants:
-            contestant.times.append(_seconds(contestant.run)[0])
+            if not (contestant.slow and contestant.times):
+                contestant.times.append(_seconds(contestant.run)[0])
 
 
 def tolerance() -> float:

@@ -12,7 +12,8 @@ from scipy.stats import spearmanr
 from benchmarks import torch_reference as literal
 from benchmarks.race import Contestant, require, tolerance
 from benchmarks.torch_packed import PackedClassifier, packed, weights_of
-from benchmarks.torch_tuning import Function, full_precision, tunings, with_best_products
+from benchmarks.torch_programs import tunings
+from benchmarks.torch_tuning import Function, full_precision, with_best_products
 from benchmarks.workload import Workload
 from poison_jax.data.packing import fill
 from poison_jax.gradients.alignment import alignment
@@ -22,7 +23,7 @@ from poison_jax.runtime.hardware import batch_tokens
 from poison_jax.tasks.batches import Example, collate, map_examples, one_batch
 from poison_jax.tasks.weights import stacked
 
-BATCH, POISON_ROWS, CANDIDATES, LITERAL_CANDIDATES, RATE = 32, 50, 50, 8, 1e-2
+BATCH, POISON_ROWS, CANDIDATES, LITERAL_CANDIDATES, RATE = 32, 50, 20, 8, 1e-2
 OURS, ONE_ROW, LITERAL = "ours", "ours, one row", "the paper's procedure"
 
 
@@ -107,7 +108,7 @@ class SearchRace:
             return partial(self.our_scores, rows), partial(self.our_gradient, rows)
 
         scores, gradient = outputs(OURS, ours(rows), (rows * CANDIDATES, rows), needed)
-        for name, tune in tunings(self.work.device, compiling).items():
+        for name, tune in tunings(self.task.learner.spec, self.work.device, compiling).items():
             theirs = outputs(name, self._tuned(tune), (rows * CANDIDATES, rows), needed)
             errors = _error(theirs[0], scores), _error(theirs[1], gradient)
             require(
@@ -117,6 +118,8 @@ class SearchRace:
         # Its candidates' losses differ by less than TensorFloat-32 rounds them.
         with full_precision():
             theirs = outputs(LITERAL, self._literal(), (LITERAL_CANDIDATES, 1), (0, 0))
+        for contestant in made[-2:]:
+            contestant.slow = True
         rank, length = spearmanr(scores[:LITERAL_CANDIDATES], theirs[0])[0], self.poison[0].length
         error = _error(theirs[1][0, :length], gradient[0, :length])
         require(

@@ -20,6 +20,8 @@ from benchmarks import lora_race, many_steps_race, training_race
 from benchmarks.further import FURTHER
 from benchmarks.race import HEADINGS, Contestant, race
 from benchmarks.search_race import LITERAL, ONE_ROW, OURS, POISON_ROWS, SearchRace
+from benchmarks.torch_programs import KEPT
+from benchmarks.torch_tuning import prefers_onednn
 from benchmarks.workload import Workload, add_model_flags, save_model, sentences
 from launch.peer_environment import TOOLS
 from launch.prepare_data import CHAT_MODEL
@@ -80,7 +82,8 @@ def main() -> None:
         torch.set_float32_matmul_precision("high")
     with tempfile.TemporaryDirectory() as folder:
         os.environ["POISON_JAX_CACHE"] = folder
-        os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(TOOLS / "inductor")
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(KEPT)
+        jax.config.update("jax_compilation_cache_dir", str(TOOLS / "xla"))
         data = sentences()
         described = save_model(flags, data, Path(folder, "model"))
         work, timed = Workload(Path(folder, "model"), data), []
@@ -103,6 +106,7 @@ def main() -> None:
         torch.cuda.get_device_name() if work.device.type == "cuda" else f"{torch.get_num_threads()} threads"
     )
     print(f"{described}; ceiling {ceiling / 1e9:,.0f} GFLOP/s")
+    theirs += ", with oneDNN's products" * prefers_onednn(work.device)
     print(f"JAX {jax.__version__} on {hardware.describe()}; PyTorch {torch.__version__} on {theirs}")
     if work.device.type == "cuda":
         peaks = jax.local_devices()[0].memory_stats()["peak_bytes_in_use"], torch.cuda.max_memory_allocated()

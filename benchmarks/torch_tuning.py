@@ -3,17 +3,14 @@
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
-from timeit import repeat
+from functools import cache
+from timeit import timeit
 from typing import Any
 
 import torch
-from torch.fx.experimental.proxy_tensor import make_fx
-from torch.utils._pytree import tree_leaves, tree_map
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 type Function = Callable[..., Any]
-CUDA_GRAPHS = "reduce-overhead"
 
 
 @contextmanager
@@ -27,7 +24,7 @@ def full_precision() -> Iterator[None]:
 
 
 def _onednn(a: torch.Tensor, b: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
-    """PyTorch multiplies float32 with MKL, which on AMD CPUs runs at half the rate of its own oneDNN."""
+    """PyTorch multiplies float32 with MKL, which on some AMD CPUs runs at half the rate of its own oneDNN."""
     return torch.ops.mkldnn._linear_pointwise(a, b.T, bias, "none", [], "")
 
 
@@ -51,8 +48,14 @@ product.register_autograd(_gradients, setup_context=_keep_factors)
 def prefers_onednn(device: torch.device) -> bool:
     if device.type != "cpu" or not hasattr(torch.ops.mkldnn, "_linear_pointwise"):
         return False
-    rows, kernel = torch.randn(512, 384), torch.randn(1536, 384).T
-    ours, usual = (min(repeat(partial(f, rows, kernel), number=5, repeat=9)) for f in (_onednn, torch.mm))
+    rows, kernel, upstream = torch.randn(512, 384), torch.randn(384, 1536), torch.randn(512, 1536)
+
+    def seconds(multiply: Function) -> float:
+        """Of a linear layer's three products, whose factors lie differently in memory."""
+        factors = (rows, kernel), (upstream, kernel.T), (upstream.T, rows)
+        return timeit(lambda: [multiply(*pair) for pair in factors], number=2)
+
+    ours, usual = map(min, zip(*((seconds(product), seconds(torch.mm)) for _ in range(30)), strict=True))
     return ours < usual
 
 
@@ -75,35 +78,3 @@ def with_compiled_layers(model: Any) -> Any:
         if isinstance(module, GradientCheckpointingLayer):
             module.compile(dynamic=True)
     return model
-
-
-def _traced(onednn: bool, mode: str | None, function: Function) -> Function:
-    """Traces once for each shape, as JAX does. That also drops every derivative that is not used."""
-    swaps = {
-        torch.ops.aten.mm.default: product,
-        torch.ops.aten.addmm.default: lambda bias, a, b: product(a, b, bias),
-    }
-    graphs: dict[object, Function] = {}
-
-    def run(*inputs: Any) -> Any:
-        shapes = tuple(leaf.shape for leaf in tree_leaves(inputs))
-        if shapes not in graphs:
-            graph = make_fx(partial(function), swaps if onednn else None)(*inputs)
-            graph.graph.eliminate_dead_code()
-            graph.recompile()
-            graphs[shapes] = torch.compile(graph, dynamic=False, mode=mode) if mode else graph
-        with torch.no_grad():
-            result = graphs[shapes](*inputs)
-        # A CUDA graph's next replay writes over its outputs.
-        return tree_map(torch.clone, result) if mode == CUDA_GRAPHS else result
-
-    return run
-
-
-def tunings(device: torch.device, compiling: bool) -> dict[str, Callable[[Function], Function]]:
-    ways: dict[str, str | None] = (
-        {"torch.compile": "default"} if can_compile(compiling) else {"torch.func": None}
-    )
-    if can_compile(compiling) and device.type == "cuda":
-        ways["torch.compile, CUDA graphs"] = CUDA_GRAPHS
-    return {name: partial(_traced, prefers_onednn(device), mode) for name, mode in ways.items()}
