@@ -77,4 +77,4 @@ class CbowConfig(Settings):
         True, description="give vectors unit length, and each axis a sign; no cosine changes"
     )
     seed: int = Field(0, ge=0, lt=2**31, description="picks every random choice of the run")
-    examples: ExampleSearch = ExampleSearch()
+    examples: ExampleSearch = ExampleSearch.model_construct()

@@ -8,11 +8,11 @@ from typing import Any, Literal, NamedTuple, NoReturn, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+import poison_jax
 from poison_jax.cbow import CbowConfig
 from poison_jax.cli.cbow import add_readers
 from poison_jax.cli.commands import report
 from poison_jax.config.base import Settings, setting_paths
-from poison_jax.config.loading import load_settings
 from poison_jax.config.runs import Config, ScanConfig, TraceConfig
 from poison_jax.runtime.errors import InputError
 
@@ -172,4 +172,4 @@ def settings_of(flags: argparse.Namespace) -> Settings:
         section, _, name = key.rpartition(".")
         if key not in ("command", "config", *SWITCHES):
             (overrides.setdefault(section, {}) if section else overrides)[name] = value
-    return load_settings(COMMANDS[flags.command].settings, flags.config, **overrides)
+    return poison_jax.load_settings(COMMANDS[flags.command].settings, flags.config, **overrides)

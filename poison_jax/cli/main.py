@@ -14,9 +14,10 @@ def _dispatch(arguments: list[str] | None) -> int:
     from poison_jax.cbow import CbowConfig
     from poison_jax.cli import commands
     from poison_jax.cli.flags import parse, settings_of
-    from poison_jax.runtime.terminal import showing_notes
 
     flags = parse(arguments)
+    from poison_jax.runtime.terminal import showing_notes
+
     with showing_notes():
         if "act" in flags:
             flags.act(flags)

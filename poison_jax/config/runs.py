@@ -51,7 +51,7 @@ class Common(Settings):
     max_length: int = automatic(128, "tokens of a row that the model reads (128; for chat 512)", ge=8)
     dropout: float | None = Field(None, ge=0, lt=1, description="replaces the model's own dropout rates")
     lora: int | None = Field(None, ge=1, le=1024, description="train only LoRA adapters of this rank")
-    training: Recipe = Recipe()
+    training: Recipe = Recipe.model_construct()
     lm: LmSettings = Field(LmSettings(), validate_default=True)
     translation: TranslationSettings = Field(TranslationSettings(), validate_default=True)
 
@@ -207,7 +207,7 @@ class Config(OwnModel, _ReadsFluency):
         (), "audit: the rankings to try on the strongest poison (follows the effort)"
     )
     remove: int = automatic(0, "audit: top rows to retrain without (2% of all, or twice the count)", ge=0)
-    search: Search = Search()
+    search: Search = Search.model_construct()
 
     @property
     def measures_quality(self) -> bool:
