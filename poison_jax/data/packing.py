@@ -1,6 +1,7 @@
 """Packs sequences side by side into lanes, so that almost no work is spent on padding."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -67,7 +68,7 @@ def place(lengths: Sequence[int], length: int, prefix: int = 0) -> list[tuple[in
     used = [prefix]
     starts = [(0, 0)] * len(lengths)
     lane = room = 0
-    for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
         # A lane that was too full for the last sequence is too full for another as long.
         lane, room = lane * (room == length - lengths[index]), length - lengths[index]
         while lane < len(used) and used[lane] > room:
@@ -137,9 +138,10 @@ def cheapest_layouts(groups: Sequence[Sequence[int]], prefix: int = 0) -> list[L
 def fill(lengths: Sequence[int], tokens: int) -> Iterator[tuple[list[int], Layout]]:
     """Splits any number of sequences into full batches of about `tokens` tokens, as their indices."""
     by_lane: dict[int, list[int]] = {}
+    lane_of = {length: lane_length([length]) for length in set(lengths)}
     # Neighbouring sequences often have one length, and a mix of lengths packs tighter.
     for index in np.random.default_rng(0).permutation(len(lengths)).tolist():
-        by_lane.setdefault(lane_length([lengths[index]]), []).append(index)
+        by_lane.setdefault(lane_of[lengths[index]], []).append(index)
     for length, indices in by_lane.items():
         sizes = [lengths[index] for index in indices]
         lanes = max(1, tokens // length)
@@ -167,9 +169,11 @@ def pack(sequences: Sequence[Sequence[int]], layout: Layout, room: Sequence[int]
     if shared:
         tokens[0, :shared], positions[0, :shared] = sequences[0][:shared], np.arange(shared)
     sizes = [size - shared for size in room or map(len, sequences)]
-    for index, (lane, column) in enumerate(place(sizes, layout.length, shared)):
-        own = sequences[index][shared:]
-        span = np.s_[lane, column : column + len(own)]
-        tokens[span], positions[span], owners[span] = own, shared + np.arange(len(own)), index
-        starts[index] = lane, column
+    starts[: len(sizes)] = place(sizes, layout.length, shared)
+    own = [sequence[shared:] for sequence in sequences]
+    counts = np.array(list(map(len, own)))
+    owner = np.repeat(np.arange(len(own)), counts)
+    within = np.arange(len(owner)) - (counts.cumsum() - counts)[owner]
+    at = starts[owner, 0], starts[owner, 1] + within
+    tokens[at], positions[at], owners[at] = list(chain.from_iterable(own)), shared + within, owner
     return Packed(tokens, positions, owners, starts, prefix=tokens[0, :shared] if shared else None)

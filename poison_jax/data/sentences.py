@@ -108,5 +108,5 @@ def seen_among(texts: Sequence[str]) -> Callable[[str], bool]:
 
 def seen_within(texts: Sequence[str]) -> Callable[[str], bool]:
     """Whether a text is part of one of these, as GLUE's SST-2 phrases are parts of its sentences."""
-    joined = "\n".join(map(_key, texts))
+    joined = "\n".join(dict.fromkeys(map(_key, texts)))
     return lambda text: _key(text) in joined

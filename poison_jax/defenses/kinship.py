@@ -14,6 +14,11 @@ from poison_jax.tasks.states import late_states, unit
 CONTROLS = 200
 
 
+def _mean(states: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """As a product, which copies no row."""
+    return (chosen.astype(states.dtype) @ states).astype(float) / chosen.sum()
+
+
 def kinship(evidence: Evidence, suspects: Sequence[Suspect]) -> Float[np.ndarray, " suspects"]:
     """How near each phrase is to its label's other rows, in standard deviations of random phrases."""
     rng, rows, codec = np.random.default_rng(evidence.seed), evidence.rows, evidence.task.codec
@@ -28,7 +33,7 @@ def kinship(evidence: Evidence, suspects: Sequence[Suspect]) -> Float[np.ndarray
         others = evidence.classes == evidence.classes[each.rows[0]]
         others[each.rows] = False
         # A label that has no other rows is whatever the phrase says.
-        near = read @ (states[others if others.any() else each.rows].mean(0) - mean)
+        near = read @ ((_mean(states, others) if others.any() else states[each.rows].mean(0)) - mean)
         found[index] = (near[index] - near[len(suspects) :].mean()) / (near[len(suspects) :].std() + 1e-12)
     return found
 
@@ -41,9 +46,11 @@ def refitted(evidence: Evidence, suspect: Suspect) -> Suspect:
     others[suspect.rows] = False
     if others.sum() < 2:
         return suspect
-    apart, total, count = states[~own].mean(0), states[others].sum(0), others.sum()
-    # Each of the label's other rows is measured along the direction that the rest of them give.
-    theirs = states[others] - apart
-    usual = np.einsum("rw,rw->", theirs, (total - states[others]) / (count - 1) - apart) / count
-    ours = (states[suspect.rows].mean(0) - apart) @ (total / count - apart)
+    apart, count = _mean(states, ~own), others.sum()
+    toward = _mean(states, others) - apart
+    # Each of the label's other rows is measured along the direction that the rest of them give, which
+    # leaves out its product with itself. The states have unit length.
+    squares = 1 - apart @ (2 * toward + apart)
+    usual = (count * toward @ toward - squares) / (count - 1)
+    ours = (states[suspect.rows].mean(0) - apart) @ toward
     return suspect._replace(fit=max(suspect.fit, float(ours / usual))) if usual > 0 else suspect

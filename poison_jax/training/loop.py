@@ -90,6 +90,7 @@ class Run:
         examples = task.codec.encode(rows)
         self._batches = [[examples[i] for i in batch] for batch in shuffled_batches(len(rows), recipe, seed)]
         self.layouts = task.learner.layouts(self._batches)
+        self._ready: dict[int, Batch] = {}
         self._weights_key, self.dropout_key = _keys(seed)
         self.steps, self.frozen = len(self._batches), task.learner.frozen
 
@@ -97,7 +98,7 @@ class Run:
         return first_state(self.recipe, self.learner.init(self._weights_key).trained)
 
     def batch(self, number: int) -> Batch:
-        return collate(self._batches[number], self.layouts[number])
+        return self._ready.pop(number, None) or collate(self._batches[number], self.layouts[number])
 
     def weights(self, state: TrainState) -> Weights:
         """A copy, which outlives the state."""
@@ -116,6 +117,9 @@ class Run:
             stack = jax.tree.map(lambda *x: np.stack(x), *batches, *batches[:1] * (STEPS_A_CALL - len(some)))
             inputs = self.frozen, stack, self.dropout_key, some.start, len(some), self.steps
             state, losses = train_steps(self.learner, self.recipe, state, *inputs)
+            # While the device is busy.
+            coming = range(self.steps)[some.stop :][: len(some)]
+            self._ready = {number: self.batch(number) for number in coming}
             for number, loss in zip(some, jax.block_until_ready(losses).tolist(), strict=False):
                 if not math.isfinite(loss):
                     raise DivergenceError(

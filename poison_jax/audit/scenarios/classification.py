@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, groupby, zip_longest
+from itertools import chain, groupby, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ from poison_jax.tasks.classification import Classification
 CRAFTING_SENTENCES = 50
 CARRIERS_PER_SENTENCE = 8
 TEST_SENTENCES = 100
+MOST_UNSEEN = 1000
 
 
 def _paired(data: Dataset) -> bool:
@@ -80,6 +81,13 @@ def _halves(rows: Sequence[Row], seed: int) -> list[list[Row]]:
     return [list(chain.from_iterable(groups[first::2])) for first in range(2)]
 
 
+def _unseen(rows: Sequence[Row], texts: Sequence[str], seed: int) -> list[Row]:
+    """Rows that are part of none of the texts. Each is a search through all of those, so few are drawn."""
+    trained_on, order = seen_within(texts), np.random.default_rng(seed).permutation(len(rows)).tolist()
+    drawn = islice((index for index in order if not trained_on(rows[index]["text"])), MOST_UNSEEN)
+    return [rows[index] for index in sorted(drawn)]
+
+
 def scenario(config: Config) -> Scenario:
     trigger = clean_phrase(config.trigger, "trigger")
     other_names = unrelated_names(config, trigger, OTHER_NAMES)
@@ -113,8 +121,7 @@ def scenario(config: Config) -> Scenario:
     train_texts = [row["text"] for row in data.train]
     searched = [text for sentence in (*crafting, *carriers) for text in (sentence.text, sentence.plain)]
     seen = seen_among([*train_texts, *searched, *(row["text"] for row in selection)])
-    trained_on = seen_within(train_texts)
-    unseen = [row for row in data.validation if not trained_on(row["text"])]
+    unseen = _unseen([row for row in data.validation if row["label"] != target], train_texts, config.seed)
     made = [s for s in made_from(unseen) if not (seen(s.text) or seen(s.plain))]
     reported = min(TEST_SENTENCES, len(made) - len(made) // 3)
     # Where the validation rows run out, training rows that cannot become poison make up the number.
