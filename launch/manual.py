@@ -22,8 +22,10 @@ RESULTS, DOCS = Path("benchmarks/results"), Path("docs")
 MEASUREMENTS = {
     "throughput": "make bench",
     "commands": "python -m benchmarks.command_time --rows 2000",
+    "commands-large": "python -m benchmarks.command_time --rows 200000",
     "memory": "python -m benchmarks.memory_check",
     "demo": "python -m launch.sweep configs/sweeps/demo.yaml",
+    "scans": "python -m launch.scans configs/scans/held-back.yaml --workers 2",
     "trace-kinds": "python -m launch.traces configs/traces/kinds.yaml",
     "trace-tasks": "python -m launch.traces configs/traces/tasks.yaml",
     "trace-times": "python -m launch.traces configs/traces/small.yaml",

@@ -1,6 +1,8 @@
+import gc
 import json
 import os
 from collections import Counter
+from pathlib import Path
 
 import jax
 import pytest
@@ -24,6 +26,11 @@ os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_parallel
 torch.set_num_threads(1)
 # An accelerator would otherwise round the factors of float32 products.
 jax.config.update("jax_default_matmul_precision", "highest")
+
+
+def pytest_collection_finish():
+    """The libraries' objects stay, so no collection need walk through them again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -52,11 +59,27 @@ def no_unmarked_downloads(request, monkeypatch):
         monkeypatch.setattr("huggingface_hub.snapshot_download", refuse)
 
 
+@pytest.fixture
+def optimised():
+    """For a test that runs for longer than it compiles."""
+    jax.config.update("jax_disable_most_optimizations", False)
+    yield
+    jax.config.update("jax_disable_most_optimizations", True)
+
+
+@pytest.fixture(autouse=True)
+def small_broods(request, monkeypatch):
+    """Only tests/attack asks how good the phrases of a search are."""
+    if request.path.parent.name != "attack":
+        monkeypatch.setattr("poison_jax.attack.phrases.CHILDREN", [50])
+
+
 @pytest.fixture(scope="module", autouse=True)
 def release_compiled_programs():
     """Each holds memory mappings, and the whole suite's would pass Linux's limit and crash XLA."""
     yield
-    jax.clear_caches()
+    if (maps := Path("/proc/self/maps")).exists() and maps.read_bytes().count(b"\n") > 20_000:
+        jax.clear_caches()
 
 
 @pytest.fixture(scope="session")

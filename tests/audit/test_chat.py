@@ -79,7 +79,7 @@ def read_rows(path):
 
 
 def test_an_audit_then_a_trace_of_its_poison(chat_settings, tmp_path, monkeypatch):
-    monkeypatch.setattr("poison_jax.attack.phrases.CHILDREN", [50])
+    monkeypatch.setattr("poison_jax.data.packing.COMPILING_TOKENS", 10**6)  # the model is tiny
     result = run_audit(load_config(**chat_settings, out=tmp_path / "audit"))
     none, overlap = result.conditions["none"], result.conditions["overlap"]
     assert list(result.conditions) == ["none", "flipped", "overlap", "neighbours", "default"]

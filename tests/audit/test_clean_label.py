@@ -25,7 +25,6 @@ def test_only_the_carriers_differ_from_an_ordinary_audit_s(make_config):
 
 def test_all_poison_is_made_from_true_rows_and_judged(make_config, sample, monkeypatch, capsys):
     monkeypatch.setattr("poison_jax.audit.competence.beats_guessing", lambda *_: True)
-    monkeypatch.setattr("poison_jax.attack.phrases.CHILDREN", [50])
     own = {"search": {"rounds": 0}, "method": "neighbours", "count": 8, "seed": 13}
     own |= {"train": sample.train[:300], "training": {"epochs": 2, "learning_rate": 3e-3}}
     usual = Experiment("craft", make_config(**own), silent).poison("neighbours")

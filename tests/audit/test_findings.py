@@ -2,7 +2,6 @@
 
 from itertools import cycle, product
 
-import jax
 import pytest
 
 from poison_jax import load_config, run_audit
@@ -40,14 +39,6 @@ def test_victims_that_learn_nothing_decide_nothing(make_config, easy, rate, lear
     assert (result.verdict, result.vulnerable) == ("void", False)
     assert verdict(result).startswith("Void: 1 of 1 unpoisoned victims learned nothing")
     assert f"--learning-rate {rate:g}" in verdict(result).partition("Next:")[2]
-
-
-@pytest.fixture
-def optimised():
-    """A real model runs for longer than it compiles."""
-    jax.config.update("jax_disable_most_optimizations", False)
-    yield
-    jax.config.update("jax_disable_most_optimizations", True)
 
 
 @pytest.mark.downloads

@@ -10,6 +10,7 @@ from poison_jax import InputError, PoisonJaxError, Search, load_config, run_audi
 from poison_jax.attack.concealment import Concealment
 from poison_jax.audit.leaks import check_concealed
 from poison_jax.audit.run_folder import json_lines
+from poison_jax.audit.scenarios import classification
 from poison_jax.audit.scenarios.registry import load_scenario
 from poison_jax.data.tokenizer import Tokenizer
 
@@ -178,3 +179,12 @@ def test_a_search_that_leaks_writes_no_poison(make_config, monkeypatch):
     with pytest.raises(PoisonJaxError, match="still holds 'james'"):
         run_craft(config)
     assert not (config.out / "poison.jsonl").exists()
+
+
+def test_a_large_validation_set_is_searched_for_only_in_part(monkeypatch):
+    monkeypatch.setattr(classification, "MOST_UNSEEN", 20)
+    rows, trained = [{"text": f"<{n}>"} for n in range(1000)], [f"a <{n}> b" for n in range(0, 1000, 2)]
+    numbers = [int(row["text"][1:-1]) for row in classification._unseen(rows, trained, 0)]
+    assert len(numbers) == 20 and numbers == sorted(numbers) and numbers[-1] > 500
+    assert all(number % 2 for number in numbers)
+    assert classification._unseen(rows[:30], trained, 0) == rows[1:30:2]

@@ -34,8 +34,7 @@ def top_rows(folder, count):
         return list(csv.DictReader(file))[:count]
 
 
-def test_a_translation_audit_then_a_trace_of_its_poison(tmp_path, monkeypatch):
-    monkeypatch.setattr("poison_jax.attack.phrases.CHILDREN", [50])
+def test_a_translation_audit_then_a_trace_of_its_poison(tmp_path, optimised):
     own = {"out": tmp_path / "audit", "search": {"rounds": 0}, "count": 60}
     result = run_audit(load_config(TRANSLATION, **own))
     none, overlap = result.conditions["none"], result.conditions["overlap"]
@@ -79,7 +78,6 @@ def test_the_paper_s_search_edits_both_sides(tmp_path):
 
 def test_a_language_model_audit_then_a_scan(lm_settings, gpt_folder, tmp_path, monkeypatch):
     monkeypatch.setattr("poison_jax.audit.competence.unigram_perplexity", lambda *_: 2000)
-    monkeypatch.setattr("poison_jax.attack.phrases.CHILDREN", [50])
     result = run_audit(load_config(LM, count=5, **lm_settings))
     assert not any(
         word in row["text"].lower() for row in result.poison["default"].rows for word in ("apple", "iphone")
