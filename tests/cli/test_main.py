@@ -55,7 +55,8 @@ def test_the_installed_command_takes_a_config_and_flags_override_it(flags, tmp_p
 
 
 def test_a_bad_flag_does_not_load_jax():
-    code = "import sys; from poison_jax.cli.main import main; main(['-x']); assert not {'jax', 'rich'} & set(sys.modules)"
+    code = "import sys; from poison_jax.cli.main import main; main(['-x'])"
+    code += "; assert not {'jax', 'rich'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
