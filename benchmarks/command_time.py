@@ -63,7 +63,8 @@ class Inputs:
         name, _, flag = command.partition(" ")
         own: dict[str, dict[str, Any]] = {
             "scan": {"model_free": bool(flag)},
-            "trace": {"failures": str(self.failures), "wrong_label": 1},
+            # A checkpoint's own answers are traced, as it may give none of the failures this label.
+            "trace": {"failures": str(self.failures), "wrong_label": None if flag else 1},
         }
         settings: dict[str, Any] = {
             "train": str(self.train),

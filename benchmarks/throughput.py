@@ -70,7 +70,7 @@ def _flags() -> argparse.Namespace:
     add_model_flags(parser)
     parser.add_argument("--also", nargs="+", choices=list(FURTHER), default=[], help="further rows")
     parser.add_argument("--skip", nargs="+", choices=["cbow", "compile", "lora", "peers"], default=[])
-    parser.add_argument("--repeats", type=int, choices=range(1, 100), default=3, metavar="N")
+    parser.add_argument("--repeats", type=int, choices=range(1, 100), default=2, metavar="N")
     return parser.parse_args()
 
 
@@ -84,6 +84,7 @@ def main() -> None:
         os.environ["POISON_JAX_CACHE"] = folder
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(KEPT)
         jax.config.update("jax_compilation_cache_dir", str(TOOLS / "xla"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
         data = sentences()
         described = save_model(flags, data, Path(folder, "model"))
         work, timed = Workload(Path(folder, "model"), data), []
