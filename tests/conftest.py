@@ -1,4 +1,3 @@
-import gc
 import json
 import os
 from collections import Counter
@@ -26,11 +25,6 @@ os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_parallel
 torch.set_num_threads(1)
 # An accelerator would otherwise round the factors of float32 products.
 jax.config.update("jax_default_matmul_precision", "highest")
-
-
-def pytest_collection_finish():
-    """The libraries' objects stay, so no collection need walk through them again."""
-    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
