@@ -52,8 +52,8 @@ class Common(Settings):
     dropout: float | None = Field(None, ge=0, lt=1, description="replaces the model's own dropout rates")
     lora: int | None = Field(None, ge=1, le=1024, description="train only LoRA adapters of this rank")
     training: Recipe = Recipe.model_construct()
-    lm: LmSettings = Field(LmSettings(), validate_default=True)
-    translation: TranslationSettings = Field(TranslationSettings(), validate_default=True)
+    lm: LmSettings = Field(LmSettings.model_construct(), validate_default=True)
+    translation: TranslationSettings = Field(TranslationSettings.model_construct(), validate_default=True)
 
     @property
     def other_tasks(self) -> list[str]:

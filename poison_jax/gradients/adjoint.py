@@ -100,9 +100,7 @@ def checkpoints(
     smooth = run.recipe.model_copy(update={"epsilon": max(run.recipe.epsilon, SMALLEST_EPSILON)})
     start = run.advance(run.first_state(), range(steps.start))
     spare = min(MOST_SPARE_STATES, free_memory() // (4 * sum(x.nbytes for x in jax.tree.leaves(start))))
-    states = rewound(
-        lambda state, part: run.advance(copied(state), part) if part else state, start, steps, spare
-    )
+    states = rewound(lambda state, part: run.advance(copied(state), part), start, steps, spare)
     found = []
     for _ in progress(Steps([range(1)] * len(steps), STEPS_A_STEP_BACK), "going back"):
         number, state = next(states)

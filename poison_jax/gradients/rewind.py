@@ -17,7 +17,7 @@ def rewound[S](
         repeats = next(r for r in count(1) if comb(spare + 1 + r, r) >= len(steps))
         cut = max(1, len(steps) - comb(spare + repeats, repeats))
         if len(steps) == 1 or not spare:
-            yield steps[-1], advance(state, steps[:-1])
+            yield steps[-1], advance(state, steps[:-1]) if len(steps) > 1 else state
             steps = steps[:-1]
         else:
             yield from rewound(advance, advance(state, steps[:cut]), steps[cut:], spare - 1)
